@@ -1,0 +1,1 @@
+"""Surrogate models of simulations, with error bars that hold."""

@@ -1,0 +1,1 @@
+"""From files and arrays to named, checked and encoded runs."""

@@ -1,0 +1,24 @@
+"""Named columns as they were read, before any has a role."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length.
+
+    A column whose filled cells are all numbers is an integer or float64 array, with NaN where
+    it is empty. Any other is an object array of numbers, stripped text, and None where empty.
+    """
+
+    columns: dict[str, np.ndarray]
+    source: str = "the data"
+    units: dict[str, str] = field(default_factory=dict)
+    where: Callable[[int], str] = lambda row: f"row {row + 1}"
+    """Where a user finds a row: "line 12", or "b.csv line 12" among several files."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
