@@ -46,9 +46,10 @@ def read_table(source: Source, *, sheet: str | None = None, decimal: str | None 
     pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
     if pandas and isinstance(source, (pandas.DataFrame, pandas.Series)):
         return read_frame(pandas.DataFrame(source), decimal=decimal)
-    paths = source if isinstance(source, (list, tuple)) else [source]
-    if paths and all(isinstance(path, (str, os.PathLike)) for path in paths):
-        return read_files([str(os.fspath(path)) for path in paths], sheet, decimal)
+    given = source if isinstance(source, (list, tuple)) else [source]
+    paths = [os.fsdecode(path) for path in given if isinstance(path, (str, os.PathLike))]
+    if paths and len(paths) == len(given):
+        return read_files(paths, sheet, decimal)
     raise InputError(
         f"Cannot read a table from this {type(source).__name__}. "
         "Give a path, a list of paths, a DataFrame or a dict of columns."

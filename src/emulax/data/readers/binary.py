@@ -1,7 +1,7 @@
 """Parquet and .npz files."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,7 +13,7 @@ from emulax.errors import InputError
 
 
 @contextmanager
-def refusing_damage(source: str, kind: str) -> Iterator[None]:
+def refusing_damage(source: str, kind: str) -> Generator[None]:
     """Turn whatever a parser raises on a damaged file into an InputError."""
     try:
         yield

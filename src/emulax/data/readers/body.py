@@ -1,6 +1,7 @@
 """Pick the rows of data out of what follows a header, and make the table."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -48,20 +49,28 @@ def data_rows(
     names = set(header) - {""}
     least = filled_width(header) or width
     # A solver that restarts writes its titles and header again.
-    repeats = {tuple(row.cells) for row in layout.above}
-    numbered = is_number(layout.data[0].cells[0])
-    remarks, disabled = [], []
+    titles = {(row.comment, *row.cells) for row in layout.above if not _is_units(row, layout)}
+    numbered = any(is_number(row.cells[0]) for row in layout.data)
+    remarks = []
+    start = layout.header.line if layout.header else math.inf
+    disabled = [row.line for row in layout.above if row.line > start and _is_disabled(row, width)]
+    restarted = False
     for row in rows:
         cells = row.cells
-        if tuple(cells) in repeats or cells[:least] == header[:least] != []:
+        if (row.comment, *cells) in titles or cells[:least] == header[:least] != []:
+            restarted = True
             continue
+        if restarted:
+            restarted = False
+            if layout.units and cells == layout.units.cells:
+                continue
         if cells[0] in names and len(names) > 1 and _is_header(row, names):
             raise InputError(
                 f"{source} {noun} {row.line} starts a table with other columns, or in another "
                 "order. Put each table in a file of its own."
             )
         if row.comment:
-            if len(cells) == width and 2 * sum(map(is_number, cells)) > width:
+            if _is_disabled(row, width):
                 disabled.append(row.line)
         elif len(cells) == width:
             if cells[0][:1] not in "-=" or width == 1 or not is_rule(cells):
@@ -99,6 +108,15 @@ def finished(table: Table, layout: Layout) -> Table:
     stated = zip(table.columns, map(unit, layout.units.cells if layout.units else []), strict=False)
     units = {name: text for name, text in stated if text and name in columns} | units_in(columns)
     return Table(columns, table.source, units, table.where)
+
+
+def _is_units(row: Row, layout: Layout) -> bool:
+    return layout.units is not None and row.line == layout.units.line
+
+
+def _is_disabled(row: Row, width: int) -> bool:
+    """Whether a comment is a row of data that has been commented out."""
+    return row.comment and len(row.cells) == width < 2 * sum(map(is_number, row.cells))
 
 
 def _is_header(row: Row, names: set[str]) -> bool:

@@ -10,9 +10,10 @@ _UNFINISHED = re.compile(r"[+-]?(?:[\d.,]+[eEdD][+-]?|\.)?")
 
 
 def is_cut_off(lines: list[str], dialect: Dialect) -> bool:
-    """Judge the last of a file's last few lines."""
-    *rows, last = list(split_rows(lines, dialect.separator, dialect.comments)) or [None]
-    if last is None or last.comment or last.line != len(lines):
+    """Judge what follows the last newline, against the lines before it."""
+    lines = lines[-20:]
+    rows = list(split_rows(lines, dialect.separator, dialect.comments))
+    if not rows or (last := rows.pop()).comment or last.line != len(lines):
         return False
     layout = dialect.layout
     width = filled_width(layout.header.cells) if layout.header else layout.width

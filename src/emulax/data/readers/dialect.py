@@ -19,8 +19,8 @@ class Dialect:
     layout: Layout
 
 
-def find_dialect(text: str, source: str) -> Dialect:
-    lines = _sample(text)
+def find_dialect(lines: list[str], source: str) -> Dialect:
+    lines = _sample(lines)
     for line in lines:
         if len(line) > 2 * limits.MAX_COLUMNS:
             limits.check_shape(
@@ -40,18 +40,15 @@ def find_dialect(text: str, source: str) -> Dialect:
     return max(usable or dialects, key=_merit)
 
 
-def _sample(text: str) -> list[str]:
+def _sample(lines: list[str]) -> list[str]:
     """The first lines. Comments and blank lines do not count towards their number."""
-    lines, start, counted, size = [], 0, 0, 0
-    while counted < SAMPLE_LINES and (size < _SAMPLE_CHARACTERS or counted < 8):
-        end = text.find("\n", start)
-        lines.append(line := text[start:end] if end >= 0 else text[start:])
-        if end < 0:
-            break
+    counted = size = 0
+    for index, line in enumerate(lines):
+        if counted >= SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and counted >= 8):
+            return lines[:index]
         if line.strip() and not COMMENT.match(line):
             counted, size = counted + 1, size + len(line)
-        start = end + 1
-    return lines
+    return lines[:]
 
 
 def _has_comments(lines: list[str]) -> bool:
@@ -64,27 +61,33 @@ def _has_comments(lines: list[str]) -> bool:
 def _merit(dialect: Dialect) -> tuple[int, ...]:
     """The tests of a good split, weightiest first."""
     layout, separator = dialect.layout, dialect.separator
-    cells = [cell for row in layout.data if len(row.cells) == layout.width for cell in row.cells]
-    if not layout.fits:
-        cells = [cell for row in layout.data for cell in row.cells]
+    rows = layout.data[:40]
+    cells = [cell for row in rows for cell in row.cells]
     numbers = [cell for cell in cells if is_number(cell)]
-    unsplit = sum(map(_is_several_numbers, cells)) > len(layout.data) // 2
+    unsplit = sum(map(_is_several_numbers, cells)) > len(rows) // 2
     fits = layout.fits and bool(layout.data)
     if separator == UNSPLIT and layout.header:
-        name = layout.header.text
-        fits &= (
-            '"' in (name[0], name[-1]) and name.count('"') == 2 or not re.search(r"[,;|\t]", name)
-        )
-        fits &= bool(numbers) or not any(map(is_number, name.split()))
+        fits &= _is_one_name(layout.header.text, numbers)
     splits_words = separator == WHITESPACE and not numbers and len(layout.data) > 0
     return (
         not unsplit,
         fits,
+        fits and len(layout.data[0].cells) == layout.width,
         bool(numbers),
         separator not in (WHITESPACE, UNSPLIT),
-        sum(character.isdigit() for cell in numbers for character in cell),
+        sum(map(str.isdigit, "".join(numbers))),
         splits_words,
     )
+
+
+def _is_one_name(line: str, numbers: list[str]) -> bool:
+    """Whether a line can be the name of a single column that holds these numbers."""
+    if re.fullmatch(r'\s*"[^"]*"\s*', line):
+        return True
+    if numbers and not any("," in number for number in numbers):
+        line = line.replace(", ", " ")  # as in "Power, kW"
+    separated = re.search(r"[,;|\t]", line.strip())
+    return not separated and bool(numbers or not any(map(is_number, line.split())))
 
 
 def _is_several_numbers(cell: str) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
 from emulax.data.readers import limits
 from emulax.data.readers.binary import refusing_damage
 from emulax.data.readers.body import column_names, data_rows, finished
@@ -28,7 +30,7 @@ def read_workbook(data: bytes, source: str, sheet: str | None, decimal: str | No
     body = (row for row in _rows(grid) if row.line >= layout.data[0].line)
     lines = [row.line for row in data_rows(body, layout, source, "row")]
     columns = {
-        name: from_objects(_whole(grid[line - 1][i]) for line in lines)
+        name: from_objects(_value(grid[line - 1][i]) for line in lines)
         for i, name in enumerate(names)
     }
     table = Table(columns, source, where=lambda row: f"row {lines[row]}")
@@ -37,8 +39,6 @@ def read_workbook(data: bytes, source: str, sheet: str | None, decimal: str | No
 
 def _sheets(data: bytes, source: str, sheet: str | None) -> dict[str, Grid]:
     """The sheet asked for, or else all that are visible."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     with refusing_damage(source, "a workbook"):
         _check_extents(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -52,8 +52,10 @@ def _sheets(data: bytes, source: str, sheet: str | None) -> dict[str, Grid]:
             if not names:
                 hint = suggestion(str(sheet), [s.name for s in sheets])
                 raise InputError(f"{source} has no sheet {sheet!r}. {hint}")
+        worksheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         return {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names
+            name: worksheet.to_python(skip_empty_area=False, preserve_errors=True)
+            for name, worksheet in worksheets.items()
         }
 
 
@@ -87,12 +89,15 @@ def _chosen(grids: dict[str, Grid], source: str) -> Grid:
 
 def _rows(grid: Grid) -> Iterator[Row]:
     for line, values in enumerate(grid, 1):
-        cells = [str(_whole(value)).strip() for value in values]
+        cells = [str(_value(value)).strip() for value in values]
         if any(cells):
             yield Row(line, cells, bool(COMMENT.match(cells[0])) and not any(cells[1:]))
 
 
-def _whole(value: object) -> object:
-    """A spreadsheet stores 12 as 12.0."""
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if whole else value
+def _value(cell: object) -> object:
+    if isinstance(cell, CellError):
+        return cell.value
+    # A spreadsheet stores 12 as 12.0.
+    return (
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+    )

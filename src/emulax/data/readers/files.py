@@ -7,9 +7,10 @@ import zipfile
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from emulax.data.readers import limits
 from emulax.data.readers.binary import read_npz, read_parquet, refusing_damage
-from emulax.data.readers.excel import read_workbook
 from emulax.data.readers.stack import stack
 from emulax.data.table import Table
 from emulax.errors import InputError
@@ -37,7 +38,7 @@ def read_files(paths: list[str], sheet: str | None, decimal: str | None) -> Tabl
     return tables[0] if len(tables) == 1 else stack(tables)
 
 
-def _load(path: str, name: str, seen: set[object]) -> bytes:
+def _load(path: str, name: str, seen: set[object]) -> memoryview:
     try:
         file = None if path == "-" else Path(path).expanduser().resolve(strict=False)
         if file in seen:
@@ -54,7 +55,8 @@ def _load(path: str, name: str, seen: set[object]) -> bytes:
         # Opened by the path as given, since a pipe's path resolves to nothing.
         with Path(path).expanduser().open("rb") as stream:
             limits.check_bytes(size := Path(path).expanduser().stat().st_size, name)
-            return stream.read(size) if size else _drain(stream, name)
+            # NumPy fills a large buffer in half the time that read() takes.
+            return np.fromfile(stream, np.uint8, size).data if size else _drain(stream, name)
     except InputError:
         raise
     except FileNotFoundError:
@@ -63,33 +65,38 @@ def _load(path: str, name: str, seen: set[object]) -> bytes:
         raise InputError(f"Cannot read {path!r}: {getattr(error, 'strerror', error)}.") from error
 
 
-def _drain(stream: IO[Any], name: str) -> bytes:
+def _drain(stream: IO[Any], name: str) -> memoryview:
     """Read a stream of unknown length, up to the limit."""
     data = io.BytesIO()
     while block := stream.read(1 << 20):
         data.write(block.encode() if isinstance(block, str) else block)
         limits.check_bytes(data.tell(), name)
-    return data.getvalue()
+    return data.getbuffer()
 
 
-def _read(data: bytes, name: str, sheet: str | None, decimal: str | None) -> Table:
-    members = _members(data, name) if data.startswith(_ZIP) else []
-    if data.startswith(_XLS) or any(m.startswith(("xl/", "content.xml")) for m in members):
-        return read_workbook(data, name, sheet, decimal)
+def _read(data: memoryview, name: str, sheet: str | None, decimal: str | None) -> Table:
+    # The readers are imported here so that nobody waits for a parser they do not use.
+    start = bytes(data[:64])
+    members = _members(bytes(data), name) if start.startswith(_ZIP) else []
+    if start.startswith(_XLS) or any(m.startswith(("xl/", "content.xml")) for m in members):
+        from emulax.data.readers.excel import read_workbook
+
+        return read_workbook(bytes(data), name, sheet, decimal)
     if sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Drop --sheet.")
     if members:
         if not all(member.endswith(".npy") for member in members):
             raise InputError(f"{name} is a zip archive. Unpack it first.")
-        return read_npz(data, name, decimal)
-    if data.startswith(_PARQUET):
-        return read_parquet(data, name, decimal)
+        return read_npz(bytes(data), name, decimal)
+    if start.startswith(_PARQUET):
+        return read_parquet(bytes(data), name, decimal)
     for signature, reason in _UNREAD.items():
-        if re.match(signature, data[:64]):
+        if re.match(signature, start):
             raise InputError(f"{name} {reason}.")
-    from emulax.data.readers.text import read_text  # imports Arrow and bs4
+    from emulax.data.readers.bulk import read_bulk
+    from emulax.data.readers.text import read_text
 
-    return read_text(data, name, decimal)
+    return read_bulk(data, name, decimal) or read_text(bytes(data), name, decimal)
 
 
 def _members(data: bytes, name: str) -> list[str]:

@@ -17,15 +17,16 @@ _FACTOR = rf"\(?(?:{_PREFIXED}|{_SPELLED}|[Cht%$€])(?:(?:\^|\*\*)?-?\d|[²³]|
 _UNIT = re.compile(rf"(?:1?/)?{_FACTOR}(?:[-/*.· ]{_FACTOR}){{0,5}}|-{{1,2}}")
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)")
 _FAILURE = re.compile(
-    r"(?i).*(?:fail|crash|diverg|abort|time.?out|no.?t?.?converg).*|err(?:or)?|n\.?/?a\.?|null|none"
-    r"|missing|[+-]?(?:nan|inf|infinity)|#.*|[*?]+"
+    r"(?i).*\b(?:failed|crashed|diverged|aborted|timed.out|(?:not?.|un)converg\w+)\b.*"
+    r"|fail(?:ure)?|crash|timeout|err(?:or)?|n\.?/?a\.?|null|none|missing"
+    r"|[+-]?(?:nan|inf|infinity)|#n/?[avd]|#.*[!?]|[*?#]+"
 )
-_RULE = re.compile(r"[-=_+:| \t]*[-=_]{3}[-=_+:| \t]*")
+_RULE = re.compile(r"[-=_+:| \t]*(?:[-=_]{3}|:-|-:)[-=_+:| \t]*")
 
 
 def is_rule(cells: Sequence[str]) -> bool:
     """Whether the row is a line drawn with dashes."""
-    return all(len(cell) < 1000 and _RULE.fullmatch(cell) for cell in cells if cell)
+    return any(cells) and all(_RULE.fullmatch(cell[:200]) for cell in cells if cell)
 
 
 def is_failed_run(cells: Sequence[str], numeric: Sequence[int]) -> bool:
@@ -44,7 +45,9 @@ def is_units(cells: Sequence[str], numeric: Sequence[int]) -> bool:
     known = [cell for cell in stated if _BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell)]
     if set(known) <= {"-", "--"} and (len(known) < len(stated) or len(stated) < len(filled)):
         return set(filled) <= {"-", "--"}  # beside a value, a dash is a missing number
-    return 2 * len(known) >= len(stated)
+    # A single letter is as often a name, so it does not vouch for words that are no known unit.
+    vouched = 2 * len(known) >= len(stated) and any(len(cell) > 1 for cell in known)
+    return vouched or len(known) == len(stated)
 
 
 def unit(cell: str) -> str:

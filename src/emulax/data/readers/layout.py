@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_high
 
 from emulax.data.readers.grammar import is_number
@@ -49,8 +50,7 @@ def find_layout(rows: list[Row], separator: str | None = None) -> Layout:
         ]
         header = _header(before, anchor, numeric, separator) or _numbered(anchor, regular)
         fits = header is not None
-        if not fits and separator != WHITESPACE:
-            header = _misfit(before)
+        header = header or _misfit(before, anchor, separator)
     else:
         numeric, before, fits = [], rows, True
         header = max(regular, key=lambda row: (_fill(row), -row.line))
@@ -90,7 +90,8 @@ def _header(
     # A name may be a number, as in "run, 0.1, 0.2", but only where there is no plainer header.
     candidates = worded or [row for row in fitting if not row.comment and not _is_setting(row)][:1]
     names = [row for row in candidates if not is_failed_run(row.cells, numeric)]
-    names = names or [row for row in worded[:1] if "error" in map(str.casefold, row.cells)]
+    if not names:  # "error" is as likely a name as a result
+        names = [row for row in worded[:1] if "error" in map(str.casefold, row.cells)]
     header = None
     for row in names:
         if header is None or _replaces(row, header, numeric, separator):
@@ -102,17 +103,19 @@ def _replaces(row: Row, header: Row, numeric: list[int], separator: str | None) 
     """Whether a later row of words is the header, and the earlier one only a title."""
     if _fill(row) != _fill(header):
         return _fill(row) > _fill(header)
-    if row.line <= header.line + 1 + header.comment and is_units(row.cells, numeric):
-        return False
+    adjacent = row.line == header.line + 1
     if row.comment != header.comment:
-        return header.comment
+        # Under a comment, "m, T" are names.
+        units = adjacent and is_units(row.cells, numeric) and max(map(len, row.cells)) > 1
+        return header.comment and not units
+    if adjacent and is_units(row.cells, numeric):
+        return False
     if row.comment or row.cells == header.cells:
         return row.comment
     if _repeats(row) or _repeats(header):
         return not _repeats(row)
     # One word under one name is a failed run sooner than a second header.
-    adjacent = row.line == header.line + 1 and separator not in (WHITESPACE, UNSPLIT)
-    return not (adjacent and len(numeric) == 1 and _fill(row) > 1)
+    return not (adjacent and separator != WHITESPACE and len(numeric) == 1 and _fill(row) > 1)
 
 
 def _numbered(anchor: Row, regular: list[Row]) -> Row | None:
@@ -126,10 +129,13 @@ def _numbered(anchor: Row, regular: list[Row]) -> Row | None:
     return None
 
 
-def _misfit(before: list[Row]) -> Row | None:
+def _misfit(before: list[Row], anchor: Row, separator: str | None) -> Row | None:
     """A header of the wrong width, so that the rows under it are refused as ragged."""
-    worded = (row for row in reversed(before) if not any(map(is_number, row.cells)))
-    return next((row for row in worded if not row.comment and _fill(row) > 1), None)
+    for row, below in reversed(list(pairwise([*before, anchor]))):
+        if not row.comment and _fill(row) > 1 and not any(map(is_number, row.cells)):
+            # Any title splits at whitespace, so there it must fit the row below.
+            return row if separator != WHITESPACE or len(row.cells) == len(below.cells) else None
+    return None
 
 
 def _refitted(row: Row, width: int, separator: str | None) -> Row:
@@ -139,7 +145,7 @@ def _refitted(row: Row, width: int, separator: str | None) -> Row:
     text = re.sub(r"(?i)^\s*(?:variables|columns|fields)\s*[=:]", "", row.text).strip()
     by_comma = split(text, ",")
     splits = [
-        by_comma if len(by_comma) > 1 else [],
+        by_comma if len(by_comma) > 1 and '"' not in "".join(by_comma) else [],
         row.cells if text == row.text.strip() else split(text, separator),
     ]
     if separator in (WHITESPACE, "\t") or not row.text.startswith("  "):

@@ -69,7 +69,7 @@ def _ready(mapping: Mapping[Any, Any]) -> dict[str, np.ndarray] | None:
         if type(name) is not str or not name or name != name.strip():
             return None
         if isinstance(value, float) or (type(value) is int and abs(value) < 2**63):
-            columns[name] = np.array([value])
+            columns[name] = np.array((value,))
         elif type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim == 1:
             columns[name] = value
         else:

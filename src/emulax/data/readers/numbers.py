@@ -25,26 +25,37 @@ def strings(cells: Sequence[str]) -> pa.Array:
 
 
 def parse_columns(
-    texts: dict[str, pa.Array], decimal: str | None, origin: Table
+    texts: dict[str, pa.Array], decimal: str | None, origin: Table, point: bool = False
 ) -> dict[str, np.ndarray]:
-    """Parse columns of stripped text. `origin` says where a refused cell is."""
-    plain = {name: None if decimal == "," else _plain(text) for name, text in texts.items()}
+    """Parse columns of stripped text.
+
+    `origin` says where a refused cell is, and `point` that other columns have decimal points.
+    """
+    plain = {name: None if decimal == "," else plain_numbers(text) for name, text in texts.items()}
     rest = {name: _ascii(texts[name]) for name, column in plain.items() if column is None}
-    # Without a comma in any number, the point is the decimal mark.
-    commas = any(_any(text, "^[^a-zA-Z]*,") for text in rest.values())
     marks = {"."}
-    if commas and decimal is None:
-        marks = {mark for name in texts for mark in _proven(rest.get(name, texts[name]))}
+    if decimal is None and any(any_match(text, "^[^a-zA-Z]*,") for text in rest.values()):
+        marks = {mark for text in (texts | rest).values() for mark in _proven(text)}
+        marks |= {"."} if point else set()
     columns = {}
     for name, column in plain.items():
-        if column is None or "." not in marks:
-            text = rest.get(name, texts[name])
-            column = _assemble(texts[name], _standard(text, decimal, marks, name, origin))
+        # Among decimal commas, even a plain 1.234 is in doubt.
+        if column is None or (marks == {","} and column.dtype.kind == "f"):
+            standard = _standard(rest.get(name, texts[name]), decimal, marks, name, origin)
+            column = _assemble(texts[name], standard)
         columns[name] = column
     return columns
 
 
-def _plain(text: pa.Array) -> np.ndarray | None:
+def words_only(text: pa.Array) -> np.ndarray | None:
+    """The column, if it has words and no numbers."""
+    number = "|".join([*NUMBER.values(), SPECIAL])
+    if not any_match(text, ".") or _is(_ascii(text), number).any():
+        return None
+    return np.array([cell or None for cell in text.to_pylist()], dtype=object)
+
+
+def plain_numbers(text: pa.Array) -> np.ndarray | None:
     """The column, if it is all ordinary numbers."""
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
@@ -53,13 +64,14 @@ def _plain(text: pa.Array) -> np.ndarray | None:
             if kind == pa.int64():
                 padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
                 return None if pc.any(padded).as_py() else values
-            large = np.abs(values) >= 2**53
-            return None if large.any() and _is(text.filter(large), _WHOLE).any() else values
+            # Integers that Arrow does not take as such: with a plus sign, or beyond 64 bits.
+            whole = (values == np.trunc(values)).all() and _is(text, _WHOLE).all()
+            return None if whole else values
     return None
 
 
 def _ascii(text: pa.Array) -> pa.Array:
-    if _any(text, f"[{''.join(map(chr, LOOKALIKES))}]"):
+    if any_match(text, f"[{''.join(map(chr, LOOKALIKES))}]"):
         return strings([cell.translate(LOOKALIKES) for cell in text.to_pylist()])
     return text
 
@@ -102,7 +114,7 @@ def _standard(
             if evidence == {mark} or (mark == "." and not own and mark in evidence):
                 comma |= both & (mark == ",")
             # 1,234 is only taken for thousands beside the likes of 1,234.5 or 1,234,567.
-            elif own == {other} and _any(text.filter(number & ~both), f"[{mark}]"):
+            elif own == {other} and any_match(text.filter(number & ~both), f"[{mark}]"):
                 comma |= both & (other == ",")
             else:
                 refuse(
@@ -120,7 +132,7 @@ def _standard(
         ("[dD]", "e"),
         ("([0-9.])([+-])", r"\1e\2"),
     ):
-        if _any(text, pattern):
+        if any_match(text, pattern):
             text = pc.replace_substring_regex(text, pattern, replacement)
     return text
 
@@ -129,7 +141,7 @@ def _assemble(text: pa.Array, standard: pa.Array) -> np.ndarray:
     """The column from its cells as written, and in standard form where they are numbers."""
     number, whole = np.asarray(standard.is_valid()), _is(standard, _WHOLE)
     integers = bool((whole == number).all())
-    if integers and _any(standard, "^0[0-9]"):  # codes such as 007
+    if integers and any_match(standard, "^0[0-9]"):  # codes such as 007
         number = np.zeros_like(number)
     word = ~number & np.asarray(pc.not_equal(text, ""))
     special = _is(text, SPECIAL)
@@ -153,5 +165,5 @@ def _is(text: pa.Array, pattern: str) -> np.ndarray:
     return np.array(pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False))
 
 
-def _any(text: pa.Array, pattern: str) -> bool:
+def any_match(text: pa.Array, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())

@@ -9,9 +9,14 @@ WHITESPACE = " "
 UNSPLIT = "\n"
 """The separator of a table with one column."""
 
-# A spreadsheet's error (#N/A, #DIV/0!, #NAME?) or overflow (#####) starts a row, not a comment.
 COMMENT = re.compile(
-    r"\s*(?!#N/?[AVD]\b|#[A-Z/0]+[!?]|#{3,}(?:[,;\t]|\s+[-+.\d]))(?:[#%!]+|//|```.*)"
+    r"""\s*
+    (?! \#N/?[AVD]\b | \#[A-Z/0]+[!?]     # not a spreadsheet's error: #N/A, #DIV/0!
+      | \#{3,}(?:[,;\t]|\s+[-+.\d])       # nor its overflow, #####
+      | \#[,;]\w )                        # nor a column called #
+    (?: [#%!]+ | // | ```.* | ZONE(?=\s+\w+\s*=) )  # the last is Tecplot's
+    """,
+    re.VERBOSE,
 )
 _TRAILING_COMMENT = re.compile(r"(?<=[\d.])\s+#\s")
 
@@ -40,7 +45,7 @@ def split_rows(
         cells = split(text, separator)
         if not mark and text.count('"') % 2 and separator not in (WHITESPACE, UNSPLIT):
             cells, used = _continued(lines, index, separator) or (cells, 1)
-        if any(cells):
+        if any(cells) or (separator == UNSPLIT and text == '""'):
             yield Row(first_line + index, cells, bool(mark), text)
         index += used
 
