@@ -30,6 +30,7 @@ def small_sample(monkeypatch):
         ('1,2, "a",3', False),
         ("1,2,a,3 # note", False),
         ("Restarting", False),
+        ("1,2,e\u0301,3", False),
     ],
 )
 def test_agrees_with_read_text(cells, odd, taken, newline):

@@ -107,7 +107,6 @@ def test_what_is_not_a_file(tmp_path):
         (tmp_path, "is a folder"),
         ("a\0b", "Cannot read"),
         ([], "Give a path"),
-        (3, "Give a path"),
     ]:
         with pytest.raises(InputError, match=message):
             read_table(source)

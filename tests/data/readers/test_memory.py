@@ -90,3 +90,8 @@ def test_a_query_imports_nothing_heavy():
         "assert not {'pandas', 'pyarrow', 'bs4', 'python_calamine'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_bracketed_negative_among_real_numbers_is_refused():
+    with pytest.raises(InputError, match=r"row 2, column 'y'.*may be a negative"):
+        read_table({"y": [1.5, "(2.5)"]})

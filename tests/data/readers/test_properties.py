@@ -5,7 +5,7 @@ import csv
 import io
 import math
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from emulax.data.readers.text import read_text
@@ -46,6 +46,8 @@ def tables(draw):
     after=st.sampled_from(["", "\n\n", "# end\n"]),
 )
 def test_round_trip(table, separator, decimal, exponent, quoting, newline, encoding, before, after):
+    assume(list(table) != ["a, b"])  # with decimal commas, that is also two columns
+
     def written(cell):
         if isinstance(cell, float):
             return f"{cell:.17e}".replace(".", decimal).replace("e", exponent)

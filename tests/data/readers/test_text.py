@@ -83,6 +83,9 @@ def test_dialects_give_the_same_table_without_a_note(read, cells, caplog, conten
         ("# x y\n1 oops\n3 4\n", {"x": [1, 3], "y": ["oops", 4]}),
         ("x,y\na,oops\nb,4\n", {"x": ["a", "b"], "y": ["oops", 4]}),
         ("x,y\n1,-\n3,4\n", {"x": [1, 3], "y": ["-", 4]}),
+        ("a,b\n1,e\u0301\n2,é\n", {"a": [1, 2], "b": ["é", "é"]}),
+        ("x,y\na,oops\nb,bad\nc,4\n", {"x": ["a", "b", "c"], "y": ["oops", "bad", 4]}),
+        ("mesh\ncoarse\nfine\n7\n", {"mesh": ["coarse", "fine", 7]}),
         ("x,y\nm,-\nm,4\n", {"x": ["m", "m"], "y": ["-", 4]}),
         ("x,y\n-,-\n1,2\n-,-\n", {"x": [1, "-"], "y": [2, "-"]}),
         ("x,y\n#1,2\n1,2\n", {"x": [1], "y": [2]}),
@@ -133,6 +136,7 @@ def test_no_header(read, cells, caplog, content):
         ("x,y\n1,2.5\n#2,3.5\n3,4.5\n", "line 3 (commented out)"),
         ("x,y\n#2,3.5\n1,2.5\n3,4.5\n", "line 2 (commented out)"),
         ("Author,Ann\nx,y\n1,2.5\n3,4.5\n", "line 2 for the header"),
+        ("t\n7\n\nx,y\n1,2.5\n3,4.5\n", "left out line 2"),
         ("in,in\nx,y\n1,2.5\n3,4.5\n", "line 2 for the header"),
     ],
 )
@@ -177,6 +181,8 @@ def test_where_gives_the_line_of_the_file(read, content, lines):
         ("x y z\n1 2 3\n4 5\n6 7\n8 9\n", "line 3 has 2 fields"),
         ("x,y\n1,2\ny,x\n3,4\n", "line 3 starts a table with other columns"),
         ("# x y\n1 2\n# y x\n3 4\n", "line 3 starts a table with other columns"),
+        ("x,y\n1,2\n\nu,v\n3,4\n", "line 4 starts a table with other columns"),
+        ("x y\n1.0E+00-2.0E+00\n1 2\n3 4\n", "line 2 has 1 fields"),
         (bytes(range(256)) * 4, "is not text"),
         (b"\x1f\x8b\x08\x00", "is compressed"),
         ('[{"x": 1}]', "is JSON"),
@@ -195,7 +201,7 @@ def test_mess_beyond_the_sample(read):
 
 
 def test_standard_input(monkeypatch, cells):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAME_TABLE["commas"].encode())))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"x,y\n1,2.5\n3,4.5\n")))
     table = read_table("-")
     assert (cells(table), table.source) == (XY, "standard input")
 

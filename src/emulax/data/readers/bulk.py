@@ -6,15 +6,16 @@ This is only a short cut: it gives the table that `read_text` would, or gives up
 import re
 from contextlib import suppress
 from dataclasses import replace
+from unicodedata import is_normalized
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from emulax.data.readers.body import column_names, finished
 from emulax.data.readers.cutoff import is_cut_off
 from emulax.data.readers.decoding import INVISIBLE, decode
 from emulax.data.readers.dialect import Dialect, find_dialect
+from emulax.data.readers.header import column_names, finished
 from emulax.data.readers.numbers import any_match, parse_columns, pc, plain_numbers, words_only
 from emulax.data.readers.rows import UNSPLIT, WHITESPACE
 from emulax.data.table import Table
@@ -64,14 +65,15 @@ def read_bulk(data: memoryview, source: str, decimal: str | None) -> Table | Non
             continue
         coded = pc.dictionary_encode(column).combine_chunks()
         distinct = pc.utf8_trim_whitespace(coded.dictionary)
-        if any_match(distinct, _AWKWARD):
+        accented = distinct.filter(pc.invert(pc.string_is_ascii(distinct))).to_pylist()
+        if any_match(distinct, _AWKWARD) or not all(is_normalized("NFC", c) for c in accented):
             return None
         if i == 0 and (
             any_match(distinct, _NOT_A_ROW) or not not_data.isdisjoint(distinct.to_pylist())
         ):
             return None
         if (words := words_only(distinct)) is not None:
-            done[i] = words[np.asarray(coded.indices)]
+            done[i] = words.take(np.asarray(coded.indices))
 
     names = column_names(layout, source)
     origin = Table({}, source, where=lambda row: f"line {first + row}")

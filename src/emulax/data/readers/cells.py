@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import unicodedata
 from collections.abc import Container, Iterable
 from dataclasses import replace
 from decimal import Decimal
@@ -9,7 +10,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from emulax.data.readers.grammar import is_number, is_special
+from emulax.data.readers.grammar import may_be_number
 from emulax.data.table import Table
 from emulax.errors import InputError
 
@@ -40,10 +41,11 @@ def with_numbers(table: Table, decimal: str | None, labels: Container[str] = ())
     """Read the numbers that are stored as text, except in the columns of labels."""
     texts = {}
     for name, column in table.columns.items():
-        if column.dtype == object and name not in labels:
-            words = [cell if isinstance(cell, str) else "" for cell in column]
-            if any(is_number(word) or is_special(word) for word in set(words)):
-                texts[name] = words
+        if column.dtype != object or name in labels:
+            continue
+        if any(isinstance(cell, str) and may_be_number(cell) for cell in set(column)):
+            # A zero stands in for each real number, whose decimal mark is not in question.
+            texts[name] = [c if isinstance(c, str) else "" if c is None else "0" for c in column]
     if not texts:
         return table
 
@@ -52,8 +54,8 @@ def with_numbers(table: Table, decimal: str | None, labels: Container[str] = ())
     columns = dict(table.columns)
     arrays = {name: strings(words) for name, words in texts.items()}
     for name, parsed in parse_columns(arrays, decimal, table).items():
-        cells = zip(texts[name], parsed.tolist(), columns[name], strict=True)
-        columns[name] = from_objects(new if word else old for word, new, old in cells)
+        cells = zip(parsed.tolist(), columns[name], strict=True)
+        columns[name] = from_objects(new if isinstance(old, str) else old for new, old in cells)
     return replace(table, columns=columns)
 
 
@@ -61,7 +63,7 @@ def _cell(value: object) -> Cell:
     if isinstance(value, float):
         return None if math.isnan(value) else float(value)
     if isinstance(value, str):
-        return str(value).strip() or None
+        return unicodedata.normalize("NFC", str(value).strip()) or None
     if value is None or type(value) is int:
         return value
     if isinstance(value, (bool, np.bool_, np.timedelta64)):

@@ -1,6 +1,7 @@
 """Turn bytes into text."""
 
 import re
+import unicodedata
 
 from bs4 import UnicodeDammit
 
@@ -22,4 +23,4 @@ def decode(data: bytes, source: str) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     for character in INVISIBLE:
         text = text.replace(character, "")
-    return text
+    return unicodedata.normalize("NFC", text)  # or an accent from macOS makes a new category

@@ -30,8 +30,9 @@ def find_dialect(lines: list[str], source: str) -> Dialect:
     if stated := re.fullmatch(r'"?sep=([,;|\t])"?', lines[0]):  # as Excel reads it
         lines[0], separators = "", [stated[1]]
     else:
-        present = [s for s in "\t;,|" if any(s in line for line in lines)]
-        separators = [*present, UNSPLIT, WHITESPACE]
+        sample = "".join(lines)
+        separators = [*(s for s in "\t;,|" if s in sample), UNSPLIT]
+        separators += [WHITESPACE] if re.search(r"\s", sample) else []
     dialects = [
         Dialect(s, comments, find_layout(list(split_rows(lines, s, comments)), s))
         for s in separators
@@ -68,6 +69,8 @@ def _merit(dialect: Dialect) -> tuple[int, ...]:
     fits = layout.fits and bool(layout.data)
     if separator == UNSPLIT and layout.header:
         fits &= _is_one_name(layout.header.text, numbers)
+    if layout.header:  # a split inside quotes
+        fits &= sum(cell.count('"') % 2 for cell in layout.header.cells) < 2
     splits_words = separator == WHITESPACE and not numbers and len(layout.data) > 0
     return (
         not unsplit,
@@ -86,7 +89,7 @@ def _is_one_name(line: str, numbers: list[str]) -> bool:
         return True
     if numbers and not any("," in number for number in numbers):
         line = line.replace(", ", " ")  # as in "Power, kW"
-    separated = re.search(r"[,;|\t]", line.strip())
+    separated = re.search(r'[,;|\t]|" +"', line.strip())
     return not separated and bool(numbers or not any(map(is_number, line.split())))
 
 

@@ -11,10 +11,11 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from emulax.data.readers import limits
 from emulax.data.readers.binary import refusing_damage
-from emulax.data.readers.body import column_names, data_rows, finished
+from emulax.data.readers.body import data_rows
 from emulax.data.readers.cells import from_objects, with_numbers
 from emulax.data.readers.dialect import SAMPLE_LINES
 from emulax.data.readers.grammar import is_number
+from emulax.data.readers.header import column_names, finished
 from emulax.data.readers.layout import find_layout
 from emulax.data.readers.rows import COMMENT, Row
 from emulax.data.table import Table

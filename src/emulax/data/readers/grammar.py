@@ -10,6 +10,8 @@ LOOKALIKES = {0x2212: "-", 0x2013: "-"} | {
     for plain in "0123456789+-.,"  # their full-width forms
 }
 SPECIAL = "[+-]?(?i:nan|inf|infinity)"
+ACCOUNTING = r"\([0-9.,]*[0-9]\)|[0-9.,]*[0-9]-"
+"""Negative numbers as accountants write them: (2.5) and 2.5-."""
 
 
 def _number(mark: str, group: str) -> str:
@@ -25,7 +27,7 @@ NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 """A number, by its decimal mark."""
 
 _EITHER = re.compile("|".join(NUMBER.values()))
-_SPECIAL = re.compile(SPECIAL)
+_NUMBER_LIKE = re.compile(f"{SPECIAL}|{ACCOUNTING}")
 
 
 def is_number(cell: str) -> bool:
@@ -33,6 +35,5 @@ def is_number(cell: str) -> bool:
     return bool(_EITHER.fullmatch(cell if cell.isascii() else cell.translate(LOOKALIKES)))
 
 
-def is_special(cell: str) -> bool:
-    """Whether the cell is NaN or an infinity."""
-    return bool(_SPECIAL.fullmatch(cell))
+def may_be_number(cell: str) -> bool:
+    return is_number(cell) or bool(_NUMBER_LIKE.fullmatch(cell))

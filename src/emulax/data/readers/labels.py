@@ -42,12 +42,16 @@ def is_units(cells: Sequence[str], numeric: Sequence[int]) -> bool:
     if any(is_number(cell) and cell != "1" for cell in filled) or is_failed_run(cells, numeric):
         return False
     stated = _at(cells, numeric)
-    known = [cell for cell in stated if _BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell)]
+    known = [cell for cell in stated if is_unit(cell)]
     if set(known) <= {"-", "--"} and (len(known) < len(stated) or len(stated) < len(filled)):
         return set(filled) <= {"-", "--"}  # beside a value, a dash is a missing number
     # A single letter is as often a name, so it does not vouch for words that are no known unit.
     vouched = 2 * len(known) >= len(stated) and any(len(cell) > 1 for cell in known)
     return vouched or len(known) == len(stated)
+
+
+def is_unit(cell: str) -> bool:
+    return bool(_BRACKETED.fullmatch(cell) or _UNIT.fullmatch(cell))
 
 
 def unit(cell: str) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
+from emulax.data.names import split_unit
 from emulax.data.readers.grammar import is_number
-from emulax.data.readers.labels import is_failed_run, is_rule, is_units
+from emulax.data.readers.labels import is_failed_run, is_rule, is_unit, is_units
 from emulax.data.readers.rows import UNSPLIT, WHITESPACE, Row, filled_width, split
 
 _NAME_AND_UNIT = re.compile(r"\S+(?:\s+(?:\[[^\[\]]*\]|\([^()]*\))(?!\S))?")
@@ -38,7 +39,8 @@ def find_layout(rows: list[Row], separator: str | None = None) -> Layout:
         weights[len(row.cells)] += counts[row.line] ** 2 * 1000 // len(row.cells) + 1
     width = max(weights, key=lambda width: (weights[width], width))
     regular = [row for row in live if len(row.cells) == width]
-    typical = median_high([counts[row.line] for row in regular if counts[row.line]] or [0])
+    numbered = [counts[row.line] for row in regular if counts[row.line]] or [0]
+    typical = median_high(numbered[len(numbered) // 2 :])  # the first half may be metadata
 
     if typical:
         anchor = next(row for row in regular if counts[row.line] >= typical)
@@ -50,7 +52,7 @@ def find_layout(rows: list[Row], separator: str | None = None) -> Layout:
         ]
         header = _header(before, anchor, numeric, separator) or _numbered(anchor, regular)
         fits = header is not None
-        header = header or _misfit(before, anchor, separator)
+        header = header or _misfit(before, anchor, numeric, separator)
     else:
         numeric, before, fits = [], rows, True
         header = max(regular, key=lambda row: (_fill(row), -row.line))
@@ -92,30 +94,32 @@ def _header(
     names = [row for row in candidates if not is_failed_run(row.cells, numeric)]
     if not names:  # "error" is as likely a name as a result
         names = [row for row in worded[:1] if "error" in map(str.casefold, row.cells)]
+    blocks = {row.line: row.line - index for index, row in enumerate(before)}  # equal if no gap
+    # One word under one name is sooner a failed run than a second header.
+    lone = separator != WHITESPACE and len(numeric) == 1
     header = None
     for row in names:
-        if header is None or _replaces(row, header, numeric, separator):
+        doubtful = header is not None and lone and blocks[row.line] == blocks[header.line]
+        if header is None or _replaces(row, header, numeric, doubtful):
             header = row
     return header
 
 
-def _replaces(row: Row, header: Row, numeric: list[int], separator: str | None) -> bool:
+def _replaces(row: Row, header: Row, numeric: list[int], doubtful: bool) -> bool:
     """Whether a later row of words is the header, and the earlier one only a title."""
     if _fill(row) != _fill(header):
         return _fill(row) > _fill(header)
-    adjacent = row.line == header.line + 1
+    units = row.line == header.line + 1 and is_units(row.cells, numeric)
     if row.comment != header.comment:
-        # Under a comment, "m, T" are names.
-        units = adjacent and is_units(row.cells, numeric) and max(map(len, row.cells)) > 1
-        return header.comment and not units
-    if adjacent and is_units(row.cells, numeric):
-        return False
-    if row.comment or row.cells == header.cells:
-        return row.comment
+        # Under what may be a mere comment, "m, T" are names.
+        units = units and all(is_unit(cell) for cell in row.cells if cell)
+        return header.comment and not (units and max(map(len, row.cells)) > 1)
+    if units or row.comment:
+        return not units
     if _repeats(row) or _repeats(header):
         return not _repeats(row)
-    # One word under one name is a failed run sooner than a second header.
-    return not (adjacent and separator != WHITESPACE and len(numeric) == 1 and _fill(row) > 1)
+    sentence = _fill(header) == 1 and " " in split_unit(header.cells[0])[0]
+    return row.cells != header.cells and (sentence or not doubtful)
 
 
 def _numbered(anchor: Row, regular: list[Row]) -> Row | None:
@@ -129,10 +133,13 @@ def _numbered(anchor: Row, regular: list[Row]) -> Row | None:
     return None
 
 
-def _misfit(before: list[Row], anchor: Row, separator: str | None) -> Row | None:
+def _misfit(
+    before: list[Row], anchor: Row, numeric: list[int], separator: str | None
+) -> Row | None:
     """A header of the wrong width, so that the rows under it are refused as ragged."""
     for row, below in reversed(list(pairwise([*before, anchor]))):
-        if not row.comment and _fill(row) > 1 and not any(map(is_number, row.cells)):
+        worded = not any(map(is_number, row.cells)) and not is_failed_run(row.cells, numeric)
+        if worded and not row.comment and _fill(row) > 1:
             # Any title splits at whitespace, so there it must fit the row below.
             return row if separator != WHITESPACE or len(row.cells) == len(below.cells) else None
     return None

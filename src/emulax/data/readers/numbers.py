@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from emulax.data.readers.cells import from_objects
-from emulax.data.readers.grammar import LOOKALIKES, NUMBER, SPACES, SPECIAL
+from emulax.data.readers.grammar import ACCOUNTING, LOOKALIKES, NUMBER, SPACES, SPECIAL
 from emulax.data.table import Table
 from emulax.errors import InputError
 
@@ -17,7 +17,6 @@ pc: Any = pyarrow.compute  # its functions are made at import, unseen by type ch
 
 _OTHER = {".": ",", ",": "."}
 _WHOLE = "[+-]?[0-9]{1,300}"
-_ACCOUNTING = r"\([0-9.,]*[0-9]\)|[0-9.,]*[0-9]-"
 
 
 def strings(cells: Sequence[str]) -> pa.Array:
@@ -49,7 +48,7 @@ def parse_columns(
 
 def words_only(text: pa.Array) -> np.ndarray | None:
     """The column, if it has words and no numbers."""
-    number = "|".join([*NUMBER.values(), SPECIAL])
+    number = "|".join([*NUMBER.values(), SPECIAL, ACCOUNTING])
     if not any_match(text, ".") or _is(_ascii(text), number).any():
         return None
     return np.array([cell or None for cell in text.to_pylist()], dtype=object)
@@ -94,10 +93,13 @@ def _standard(
 
     valid = {mark: _is(text, pattern) for mark, pattern in NUMBER.items()}
     number = valid["."] | valid[","]
+    negative = _is(text, ACCOUNTING)
+    # Without numbers around them or decimals in them, (1) and (2) are labels.
+    if negative.any() and (number.any() or any_match(text.filter(negative), "[.,]")):
+        refuse(negative, "may be a negative number. If so, write it with a minus sign in front.")
+
     if not number.any():
         return pa.nulls(len(text), pa.string())
-    if (negative := _is(text, _ACCOUNTING)).any():
-        refuse(negative, "may be a negative number. If so, write it with a minus sign in front.")
 
     if decimal is not None:
         if (wrong := number & ~valid[decimal]).any():

@@ -9,10 +9,11 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from emulax.data.readers.body import column_names, data_rows, finished
+from emulax.data.readers.body import data_rows
 from emulax.data.readers.cutoff import is_cut_off
 from emulax.data.readers.decoding import decode
 from emulax.data.readers.dialect import find_dialect
+from emulax.data.readers.header import column_names, finished
 from emulax.data.readers.numbers import parse_columns, strings
 from emulax.data.readers.rows import Row, split_rows
 from emulax.data.table import Table
@@ -29,8 +30,9 @@ def read_text(data: bytes, source: str, decimal: str | None) -> Table:
     if is_cut_off(lines[first - 1 :], dialect):
         logger.warning(
             f"{source}: left out line {len(lines)}, the last, which looks cut off: "
-            f"{lines.pop()[-60:]!r}."
+            f"{lines[-1][-60:]!r}."
         )
+        lines.pop()
     rows = split_rows(lines[first - 1 :], dialect.separator, dialect.comments, first)
     del lines  # the largest thing here, and not needed once it is split
     texts, starts = _columns(data_rows(rows, layout, source), layout.width)
