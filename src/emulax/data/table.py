@@ -11,7 +11,8 @@ class Table:
     """Columns of equal length.
 
     A column whose filled cells are all numbers is an integer or float64 array, with NaN where
-    it is empty. Any other is an object array of numbers, stripped text, and None where empty.
+    it is empty. Any other is an object array of numbers, stripped text, and None where empty;
+    so is a column of integers that neither type would hold exactly.
     """
 
     columns: dict[str, np.ndarray]

@@ -1,0 +1,3 @@
+from emulax.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""Fixed-size pieces of arrays, so that compiled code meets few shapes."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    """Extend with rows of zeros."""
+    if len(array) == rows:
+        return array
+    result = np.zeros((rows, *array.shape[1:]), array.dtype)
+    result[: len(array)] = array
+    return result
+
+
+class Batches:
+    """An endless series of batches that follows from the seed and the step alone.
+
+    `data` is an array, or a tuple or dict of arrays, with rows first. Each epoch holds each of
+    `rows` once, in batches of nearly equal size that are filled up with rows of weight zero.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        size: int | None = None,
+        *,
+        seed: int,
+        shuffle: bool = True,
+        rows: np.ndarray | None = None,
+    ) -> None:
+        self._data = jax.tree.map(np.asarray, data)
+        lengths = {len(array) for array in jax.tree.leaves(self._data)}
+        if len(lengths) != 1:
+            raise ValueError(f"The arrays must have equally many rows, not {sorted(lengths)}.")
+        self._rows = np.arange(lengths.pop()) if rows is None else rows
+        self.size = size or len(self._rows)
+        self.seed, self._shuffle = seed, shuffle
+        self.per_epoch = -(-len(self._rows) // self.size)
+        self._epoch = functools.lru_cache(maxsize=1)(self._epoch_rows)
+
+    def _epoch_rows(self, epoch: int) -> np.ndarray:
+        rng = np.random.default_rng((self.seed, epoch))
+        order = rng.permutation(self._rows) if self._shuffle else self._rows
+        ends = np.arange(self.per_epoch + 1) * len(order) // self.per_epoch
+        table = np.full((self.per_epoch, self.size), -1)
+        table[np.arange(self.size) < np.diff(ends)[:, None]] = order
+        return table
+
+    def take(self, start: int, steps: int) -> tuple[Any, np.ndarray]:
+        """Batches by step and row, and weights that sum to one in each step."""
+        places = (divmod(step, self.per_epoch) for step in range(start, start + steps))
+        rows = np.stack([self._epoch(epoch)[batch] for epoch, batch in places])
+        real = rows >= 0
+        rows = np.where(real, rows, rows[:, :1])
+        weights = real / real.sum(axis=1, keepdims=True)
+        return jax.tree.map(lambda array: array.take(rows, axis=0), self._data), weights

@@ -1,0 +1,43 @@
+"""Runs as arrays: what models are fitted to."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Shape(NamedTuple):
+    rows: int
+    inputs: int
+    outputs: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    x: np.ndarray
+    """Rows by inputs. A category is the position of its label."""
+    y: np.ndarray
+    """Rows by outputs; NaN where a run gave no value."""
+    groups: np.ndarray
+    """Rows with the same number stay on one side of any split."""
+    levels: tuple[int, ...]
+    """The number of labels of each input; 0 for a number."""
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(len(self), self.x.shape[1], self.y.shape[1])
+
+    @property
+    def observed(self) -> np.ndarray:
+        return ~np.isnan(self.y)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows])
+
+    def output(self, column: int) -> Self:
+        """One output, on the rows that have it."""
+        single = replace(self, y=self.y[:, column, None])
+        return single if single.observed.all() else single.take(single.observed[:, 0])

@@ -1,0 +1,207 @@
+"""Decide which columns are inputs, which are bookkeeping, and which ties rows into runs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emulax.data import cells, names
+from emulax.data.splits import repeats
+from emulax.data.table import Table
+from emulax.errors import InputError, listed
+
+Names = str | Sequence[str]
+
+_COUNTED = (
+    r"run|case|sample|trial|job|row|sim(ulation)?|eval(uation)?|exp(eriment)?|test|point|dp"
+    r"|design( point)?|rep(licate|etition|eat)?|reali[sz]ation"
+)
+_NUMBER = r"id|no|nr|num(ber)?|index|idx|name|label|#"
+_IDENTIFIER = re.compile(rf"({_COUNTED})( ?({_NUMBER}))?|{_NUMBER}|.* (id|uuid)|uuid|unnamed.*")
+_SEED = re.compile(r"(.* |rng|random)?seed( \d+)?|random state")
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
+_LOG_NAME = re.compile(
+    r"(wall|wall ?clock|cpu|elapsed|run|solver?) ?time( s(ec(onds)?)?)?|elapsed|exit code"
+    r"|(run |solver )?status|converged|comments?|notes?|remarks?|description|host(name)?"
+)
+_DATE = re.compile(
+    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.*|\d{1,2}:\d\d.*|(\d{1,2}[-/ .]*)?"
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .,]*(\d{1,2}[-/ ,]+)?\d{2,4}\b.*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    inputs: list[str]
+    outputs: list[str]
+    categories: set[str]
+    unused: dict[str, str]
+    """Each unused column, with the reason."""
+    group: str | None
+
+
+def assign(
+    table: Table,
+    outputs: Names,
+    *,
+    inputs: Names | None = None,
+    ignore: Names = (),
+    categorical: Names = (),
+    group: str | None = None,
+    missing: tuple[float, ...] = (),
+) -> Roles:
+    def select(patterns: Names) -> list[str]:
+        return names.select(patterns, table.columns, table.source)
+
+    unused = dict.fromkeys(select(ignore), "ignored")
+    results = [name for name in select(outputs) if name not in unused]
+    if not results:
+        raise InputError(f"Name the columns to predict with --outputs: {listed(table.columns)}.")
+    declared, groups = set(select(categorical)), select(group or ())
+    if len(groups) > 1:
+        raise InputError(f"--group takes one column, not {listed(groups)}.")
+    named = [name for name in select(inputs or ()) if name not in unused]
+    if both := [name for name in named if name in results]:
+        raise InputError(f"{listed(map(repr, both))} cannot be both an input and an output.")
+    others = [name for name in table.columns if name not in results and name not in unused]
+    succeeded = np.any(
+        [~np.isnan(cells.numbers(table.columns[name], missing).values) for name in results], axis=0
+    )
+    columns = {name: table.columns[name][succeeded] for name in others}
+    for name in others:
+        if inputs is not None and name not in named:
+            unused[name] = "not among --inputs"
+        elif name in named or name in declared or not succeeded.any():
+            continue
+        elif reason := _bookkeeping(name, columns[name], missing):
+            unused[name] = reason
+    chosen = named if inputs is not None else [name for name in others if name not in unused]
+    if inputs is None and succeeded.any():
+        for name in _identifiers(table, chosen, results, succeeded):
+            if name not in declared:
+                unused[name] = "identifies runs"
+                chosen.remove(name)
+    if not groups:
+        spare = [name for name in others if name not in chosen and _named_as_identifier(name)]
+        groups = [name for name in spare if _ties_runs(name, chosen, columns)][:1]
+    elif inputs is None and groups[0] in chosen and _is_text(columns[groups[0]]):
+        # Held-out groups would all be labels that the model has never seen.
+        unused[groups[0]] = "names the groups"
+        chosen.remove(groups[0])
+    if not chosen:
+        why = listed(f"{name!r} ({reason})" for name, reason in unused.items())
+        raise InputError(
+            f"{table.source} has no input columns"
+            + (f", as these are unused: {why}. Name the inputs with --inputs." if why else ".")
+        )
+    categories = {name for name in chosen if name in declared or _is_text(columns[name])}
+    return Roles(chosen, results, categories, unused, groups[0] if groups else None)
+
+
+def _words(name: str) -> str:
+    """`RunID`, `run_id` and `Run-Id [-]` are all "run id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names.split_unit(name)[0])
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+
+
+def _named_as_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(name)))
+
+
+def _is_text(column: np.ndarray) -> bool:
+    """Stray words do not make a category, unless they are one of a few settings, like `auto`."""
+    if column.dtype != object:
+        return False
+    values, words = cells.numbers(column)
+    values = values[~np.isnan(values)]
+    if len(words) > len(values):
+        return True
+    return len(words) >= max(3, 0.1 * len(column)) and len(np.unique(values)) <= 10
+
+
+def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> str | None:
+    words = _words(name)
+    if _SEED.fullmatch(words):
+        return "a seed"
+    if _DATE_NAME.fullmatch(words):
+        return "a date or time"
+    if _LOG_NAME.fullmatch(words):
+        return "a record of the run"
+    if not _is_text(column):
+        empty = np.isnan(cells.numbers(column, missing).values)
+        return "mostly empty" if empty.mean() > 0.5 else None
+    labels, codes = cells.labels(column, missing)
+    if np.mean(codes < 0) > 0.5:
+        return "mostly empty"
+    if np.mean([bool(_DATE.fullmatch(label)) for label in labels[:1000]]) > 0.5:
+        return "a date or time"
+    if len(labels) == 1:
+        return "the same text throughout"
+    if len(labels) == len(column) or len(labels) > max(12, len(column) / 2):
+        return "free text"
+    return None
+
+
+def _codes(column: np.ndarray) -> np.ndarray:
+    if column.dtype == object:
+        return cells.labels(column)[1]
+    return np.unique(column, return_inverse=True)[1]
+
+
+def _constant_within(runs: np.ndarray, column: np.ndarray) -> bool:
+    _, first, inverse = np.unique(runs, return_index=True, return_inverse=True)
+    codes = _codes(column)
+    return bool(codes.max() > codes.min() and np.mean(codes == codes[first][inverse]) > 0.95)
+
+
+def _ties_runs(name: str, inputs: list[str], columns: dict[str, np.ndarray]) -> bool:
+    """Whether the column repeats over rows that share some input, as in a long table."""
+    runs = _codes(columns[name])
+    if not 3 <= len(np.unique(runs)) < len(runs):
+        return False
+    return any(_constant_within(runs, columns[other]) for other in inputs if other != name)
+
+
+def _identifiers(table: Table, inputs: list[str], outputs: list[str], rows: np.ndarray) -> list[str]:
+    columns = {name: table.columns[name][rows] for name in inputs}
+    found = []
+    for name in filter(_named_as_identifier, inputs):
+        values = cells.numbers(columns[name]).values
+        if table.units.get(name, "-") != "-" or np.any(values % 1 > 0):
+            continue  # a measurement, such as an inner diameter called ID
+        runs = _codes(columns[name])
+        count = len(np.unique(runs))
+        steady = [_codes(c) for key, c in columns.items() if key != name and _constant_within(runs, c)]
+        # `case` or `material_id` is a real input if it has few values that nothing else explains.
+        explained = steady and repeats(np.column_stack(steady)).max() + 1 >= 0.8 * count
+        if count == 1 or count > len(runs) / 2 or explained or _words(name).startswith(("rep", "run")):
+            found.append(name)
+    first = next(iter(table.columns))
+    if first in inputs and first not in found and _counts_rows(table, first, inputs, outputs):
+        found.append(first)
+    return found
+
+
+def _counts_rows(table: Table, name: str, inputs: list[str], outputs: list[str]) -> bool:
+    """A first column of 1, 2, 3, ... is a counter, unless it is a sweep that moves an output."""
+    counter = cells.numbers(table.columns[name]).values
+    if name in table.units or counter[0] not in (0, 1) or np.any(np.diff(counter) != 1):
+        return False
+    if re.fullmatch(r"column \d+", _words(name)) and len(inputs) > 1:
+        return True
+    others = [cells.numbers(table.columns[other]).values[:2000] for other in inputs if other != name]
+    others = [column for column in others if np.isfinite(column).all() and np.ptp(column) > 0]
+    if not others or len(counter) < 4 * len(others) + 12:
+        return False
+    standard = np.column_stack([(column - column.mean()) / column.std() for column in others])
+    features = np.column_stack([np.ones(len(standard)), standard, standard**2])
+    for output in outputs[:20]:
+        y = cells.numbers(table.columns[output]).values[:2000]
+        seen = ~np.isnan(y)
+        left = y[seen] - features[seen] @ np.linalg.lstsq(features[seen], y[seen])[0]
+        # What a sweep explains changes little from one row to the next.
+        if left[1:] @ left[:-1] * np.sqrt(len(left)) > 2.5 * (left @ left) > 1e-20 * (y[seen] @ y[seen]):
+            return False
+    return True

@@ -1,0 +1,152 @@
+"""From a table and its roles to checked arrays, saying what is left out and why."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from emulax.data import cells
+from emulax.data.dataset import Dataset
+from emulax.data.queries import codes
+from emulax.data.roles import Roles
+from emulax.data.schema import Schema, Variable
+from emulax.data.splits import groups_of
+from emulax.data.suspects import missing_code
+from emulax.data.table import Table
+from emulax.errors import InputError, listed
+
+logger = logging.getLogger(__name__)
+
+FEWEST_RUNS = 3
+MOST_FEATURES = 2000
+"""Numeric inputs plus the labels of all categories."""
+LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Runs:
+    schema: Schema
+    data: Dataset
+    """Every row that has all its inputs, failed runs included."""
+    where: Callable[[int], str]
+
+
+def read_runs(
+    table: Table, roles: Roles, missing: tuple[float, ...] = (), accept: tuple[float, ...] = ()
+) -> Runs:
+    numeric = [name for name in roles.inputs + roles.outputs if name not in roles.categories]
+    values = {name: _numbers(table, name, missing, name in roles.outputs) for name in numeric}
+    _refuse_codes(table, values, accept)
+    y = np.column_stack([values[name] for name in roles.outputs])
+    succeeded = ~np.isnan(y).all(axis=1)
+    inputs = []
+    for name in roles.inputs:
+        unit = table.units.get(name, "")
+        if name in roles.categories:
+            inputs.append(Variable(name, "category", unit, _labels(table, name, missing)))
+            values[name] = codes(table, name, inputs[-1].labels, missing)
+        else:
+            inputs.append(Variable(name, "number" if np.any(values[name] % 1 > 0) else "integer", unit))
+        _report(table, name, np.isnan(values[name]) & succeeded, "left out, with no value of")
+    outputs = tuple(Variable(name, unit=table.units.get(name, "")) for name in roles.outputs)
+    schema = Schema(tuple(inputs), outputs, missing)
+    if (features := sum(max(count, 1) for count in schema.levels)) > MOST_FEATURES:
+        raise InputError(
+            f"{table.source} has {features:,} inputs and category labels, and the limit is "
+            f"{MOST_FEATURES:,}. Choose with --inputs or --ignore."
+        )
+    _report_failures(table, roles.outputs, np.isnan(y))
+    x = np.column_stack([values[name] for name in roles.inputs])
+    rows = np.flatnonzero(~np.isnan(x).any(axis=1))
+    x, y = x[rows], y[rows]
+    declared = None if roles.group is None else _declared_groups(table, roles.group)[rows]
+    data = Dataset(x, y, groups_of(x, declared) if len(x) else rows, schema.levels)
+    for name, observed in zip(roles.outputs, data.observed.T, strict=True):
+        if (count := len(np.unique(data.groups[observed]))) < FEWEST_RUNS:
+            what = "distinct usable runs" if declared is None else f"groups of {roles.group!r}"
+            raise InputError(
+                f"{table.source} has too few {what} for {name!r}: {count}, where fitting needs "
+                f"at least {FEWEST_RUNS}."
+            )
+    return Runs(schema, data, lambda row: table.where(int(rows[row])))
+
+
+def _numbers(table: Table, name: str, missing: tuple[float, ...], is_output: bool) -> np.ndarray:
+    column = table.columns[name]
+    values, words = cells.numbers(column, missing)
+    # In an output a word marks a failed run, but text with digits is a number that was mistyped.
+    mistyped = [row for row in words if column[row][:1] in "+-.0123456789"]
+    if np.isnan(values).all() or len(mistyped) > max(1, 0.05 * len(column)):
+        row = (mistyped or words.tolist() or [0])[0]
+        cell = repr(column[row]) if column.dtype == object else "an empty cell"
+        advice = "Outputs must be numbers." if is_output else "Correct it, or use --categorical."
+        raise InputError(
+            f"{table.source}, {table.where(row)}, column {name!r}: {cell} is not a number, and "
+            f"there are more like it. {advice}"
+        )
+    if np.any(huge := np.abs(values) > LARGEST):
+        if not is_output:
+            raise InputError(
+                f"{table.source}, {table.where(int(huge.argmax()))}, column {name!r}: numbers "
+                f"above {LARGEST:g} are not supported. Rescale it, or declare it with --missing."
+            )
+        values[huge] = np.nan
+    return values
+
+
+def _refuse_codes(table: Table, values: dict[str, np.ndarray], accept: tuple[float, ...]) -> None:
+    for name, column in values.items():
+        if suspect := missing_code(column[~np.isin(column, accept)]):
+            code, count = suspect
+            text = repr(code).removesuffix(".0")
+            raise InputError(
+                f"{table.source}, column {name!r}: {text} occurs {count:,} times (first in "
+                f"{table.where(int(np.argmax(column == code)))}), far from all other values, as "
+                f"a code for missing data would. Add --missing {text} if it is one, or "
+                f"--accept {text} if it is a real value."
+            )
+
+
+def _labels(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, ...]:
+    """The commonest spelling stands for those that differ from it in letter case."""
+    labels, rows = cells.labels(table.columns[name], missing)
+    spellings: dict[str, list[str]] = {}
+    for place in np.argsort(-np.bincount(rows[rows >= 0], minlength=len(labels)), kind="stable"):
+        spellings.setdefault(cells.spelling(labels[place]), []).append(labels[place])
+    for same in spellings.values():
+        if len(same) > 1:
+            logger.warning(f"In {name!r}, {listed(map(repr, same))} are taken as one category.")
+    return tuple(same[0] for _, same in sorted(spellings.items()))
+
+
+def _declared_groups(table: Table, name: str) -> np.ndarray:
+    groups = cells.labels(table.columns[name])[1]
+    if np.any(empty := groups < 0):
+        raise InputError(
+            f"{table.source}, {table.where(int(empty.argmax()))}: column {name!r} says which "
+            "rows belong together, and is empty here. Fill it in."
+        )
+    return groups
+
+
+def _report_failures(table: Table, outputs: list[str], failed: np.ndarray) -> None:
+    by_pattern: dict[bytes, list[int]] = {}
+    for column in np.flatnonzero(failed.any(axis=0)):
+        by_pattern.setdefault(failed[:, column].tobytes(), []).append(column)
+    for first, *rest in list(by_pattern.values())[:20]:
+        also = f" (likewise {listed((repr(outputs[each]) for each in rest), 3)})" if rest else ""
+        _report(table, outputs[first], failed[:, first], "failed, and left out for", also)
+    if len(by_pattern) > 20:
+        logger.warning(f"In all, {failed.sum():,} values of the outputs are missing.")
+
+
+def _report(table: Table, name: str, rows: np.ndarray, what: str, also: str = "") -> None:
+    if count := rows.sum():
+        found = Counter(cells.label(cell) or "empty" for cell in table.columns[name][rows].tolist())
+        places = ", ".join(table.where(int(row)) for row in np.flatnonzero(rows)[:3])
+        logger.warning(
+            f"{count:,} of {len(table):,} runs {what} {name!r}{also}: {listed(found, 4)} in "
+            f"{places}{', ...' if count > 3 else '.'}"
+        )

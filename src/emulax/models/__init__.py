@@ -1,0 +1,1 @@
+"""Model families: encoded arrays in, moments out."""

@@ -1,0 +1,90 @@
+"""Fit an ensemble of MLPs to a table."""
+
+import functools
+from dataclasses import replace
+
+import jax
+import numpy as np
+import optax
+
+from emulax.data.dataset import Dataset, Shape
+from emulax.data.encoders import one_hot
+from emulax.data.splits import folds
+from emulax.models.family import AbstractFamily, Job
+from emulax.models.network.ensemble import Ensemble, gaussian_loss, squared_error
+from emulax.nn import MLP
+from emulax.settings.models import MLPSettings
+from emulax.storage.arrays import Arrays
+from emulax.storage.trees import filled
+from emulax.training import Batches, Cosine, EarlyStopping, stack, train
+
+_MOST_WATCHED = 1024
+
+# A line search needs a loss whose gradient is its own.
+_unweighted_loss = functools.partial(gaussian_loss, beta=0.0)
+
+
+@functools.cache  # the same object again spares a compilation
+def _optimizer(name: str, rate: float, decay: float) -> optax.GradientTransformation:
+    if name == "lbfgs":
+        return optax.lbfgs()
+    if name == "sgd":
+        return optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(rate, momentum=0.9))
+    return optax.adamw(rate, b2=0.99, weight_decay=decay)
+
+
+class MLPFamily(AbstractFamily):
+    def variants(self, settings: MLPSettings, shape: Shape) -> dict[str, MLPSettings]:
+        size = 32 if shape.rows < 500 else 128 if shape.rows < 50_000 else 512
+        steps = settings.steps or int(np.clip(round(0.2 * shape.rows, -3), 1000, 20_000))
+        if settings.optimizer == "lbfgs":
+            size, steps = shape.rows, settings.steps or 500
+        decay = 100 / max(steps, 1000) if settings.weight_decay is None else settings.weight_decay
+        size = min(settings.batch_size or size, shape.rows)
+        return {"": replace(settings, steps=steps, batch_size=size, weight_decay=decay)}
+
+    def suits(self, shape: Shape) -> bool:
+        return shape.rows >= 200
+
+    def cost(self, settings: MLPSettings, shape: Shape) -> float:
+        weights = settings.width * (settings.width * settings.depth + shape.inputs + shape.outputs)
+        rows = (settings.steps or 0) * (settings.batch_size or 0)
+        return settings.members * rows * weights * 1e-10
+
+    def fit(self, data: Dataset, settings: MLPSettings, job: Job) -> Ensemble:
+        rng = np.random.default_rng(job.seed)
+        arrays = one_hot(data.x, data.levels).astype(np.float32), data.y.astype(np.float32)
+        # Each member watches rows of its own for when to stop, so the ensemble learns from all.
+        fold = folds(data.groups, max(10, len(data) // _MOST_WATCHED), rng)
+        watched_size = min(2 ** int(np.log2(np.bincount(fold).max())) * 2, _MOST_WATCHED)
+        networks, batches, watched = [], [], []
+        for member, seed in enumerate(rng.integers(2**31, size=settings.members).tolist()):
+            own = fold == member % (fold.max() + 1)
+            rows = np.flatnonzero(own if own.all() else ~own)
+            sizes = arrays[0].shape[1], 2 * data.shape.outputs, settings.width, settings.depth
+            networks.append(MLP(*sizes, seed=seed))
+            batches.append(Batches(arrays, settings.batch_size, seed=seed, rows=rows))
+            watched.append(Batches(arrays, watched_size, seed=seed, rows=np.flatnonzero(own)))
+        steps = settings.steps or 1
+        lbfgs = settings.optimizer == "lbfgs"
+        with jax.enable_x64(False):
+            trained = train(
+                _unweighted_loss if lbfgs else gaussian_loss,
+                stack(networks),
+                batches,
+                optimizer=_optimizer(
+                    settings.optimizer, settings.learning_rate, settings.weight_decay
+                ),
+                steps=steps,
+                schedule=np.ones_like if lbfgs else Cosine(cycles=settings.cycles),
+                validation=watched,
+                validation_loss=squared_error,
+                stopping=EarlyStopping(settings.patience, burn_in=steps // 100),
+                check_every=5 if lbfgs else 50,
+                deadline=job.deadline,
+                progress=job.progress,
+            )
+        return Ensemble(trained.model, data.levels)
+
+    def restore(self, state: Arrays, settings: MLPSettings, levels: tuple[int, ...]) -> Ensemble:
+        return filled(Ensemble(MLP(1, 1, 1, settings.depth, seed=0), levels), state)

@@ -1,0 +1,1 @@
+"""Typed settings: the one source for Python keywords, `--set`, help and docs. No JAX here."""

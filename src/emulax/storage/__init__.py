@@ -1,0 +1,1 @@
+"""Named arrays and a JSON header in one checked file, written atomically."""

@@ -1,0 +1,1 @@
+"""The named level: fit a table, choose and calibrate a model, predict in raw units."""

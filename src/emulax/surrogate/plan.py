@@ -1,0 +1,54 @@
+"""Which candidates to compare, and on how many folds. It follows from the data's shape alone."""
+
+import itertools
+import math
+from dataclasses import asdict, fields
+from typing import NamedTuple
+
+from emulax.data.dataset import Shape
+from emulax.settings.models import ModelSettings
+from emulax.surrogate import registry
+from emulax.surrogate.registry import Candidate
+
+HELD_OUT_ROWS = 1200
+"""Enough to measure a coverage to within one point."""
+MOST_HELD_OUT_ROWS = 20_000
+
+
+class Folds(NamedTuple):
+    count: int
+    used: int
+
+
+def default_time_limit(rows: int) -> float:
+    return min(50.0 * max(1, rows / 10_000), 600)
+
+
+def folds_for(rows: int) -> Folds:
+    count = 10 if rows <= 150 else max(5, rows // MOST_HELD_OUT_ROWS)
+    return Folds(count, min(count, math.ceil(HELD_OUT_ROWS * count / rows)))
+
+
+def candidates(model: str, settings: ModelSettings, shape: Shape, seconds: float) -> list[Candidate]:
+    """Each family's first variant, then each one's second, and so on, while time would allow."""
+
+    def variants(name: str) -> list[Candidate]:
+        kind = registry.settings_class(name)
+        known = {field.name for field in fields(kind)}
+        own = kind.parse({key: value for key, value in asdict(settings).items() if key in known})
+        return [Candidate(name, *each) for each in registry.family(name).variants(own, shape).items()]
+
+    def cost(candidate: Candidate) -> float:
+        fits = 0.7 * folds_for(shape.rows).used + 1
+        return fits * candidate.family.cost(candidate.settings, shape) / 2  # on two cores
+
+    suited = [name for name in registry.FAMILY_NAMES if registry.family(name).suits(shape)]
+    rounds = itertools.zip_longest(*map(variants, suited if model == "auto" else [model]))
+    wanted = [candidate for candidate in itertools.chain(*rounds) if candidate]
+    chosen: list[Candidate] = []
+    for candidate in wanted:
+        if sum(map(cost, [*chosen, candidate])) <= 0.7 * seconds:
+            chosen.append(candidate)
+    # Something beyond the very cheapest is always tried, even if the clock must then stop it.
+    least = sorted(wanted, key=cost)[: 2 if model == "auto" else 1]
+    return chosen if len(chosen) >= len(least) else least

@@ -1,0 +1,31 @@
+"""What a surrogate remembers of how it came to be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from emulax.storage.arrays import Arrays
+from emulax.surrogate.registry import Candidate
+from emulax.surrogate.scores import Scores
+from emulax.surrogate.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Record:
+    model: str
+    """The name that was asked for."""
+    settings: dict[str, Any]
+    parts: list[Candidate]
+    """The members of the blend, in order."""
+    seed: int
+    stopped_by_time: bool
+    rows: int
+    unused: dict[str, str]
+    group: str | None
+    failed: dict[str, int]
+    """For each output, the runs without a value, diverged ones included."""
+    validation: dict[str, Scores]
+    verdict: dict[str, Verdict]
+    candidates: list[dict[str, Any]]
+    versions: dict[str, str]
+    samples: Arrays
+    """Capped samples, in raw units, of the training runs, failed runs and held-out predictions."""

@@ -1,0 +1,89 @@
+"""The part of input space that the runs cover.
+
+A query is inside if it is within each input's range, within the runs' extent along their
+principal axes, and near some run. Each limit is what left-out runs would need, so that fresh
+rows from the same distribution pass at least 95 times in 100.
+"""
+
+from typing import Self
+
+import equinox as eqx
+import numpy as np
+
+from emulax.data.dataset import Dataset
+from emulax.data.encoders import Values, namespace, one_hot
+from emulax.data.splits import sample
+from emulax.data.suspects import one_at_a_time
+
+MOST_RUNS = 2048
+
+
+def _squared_distances(points: Values, runs: Values) -> Values:
+    return (points**2).sum(axis=1)[:, None] + (runs**2).sum(axis=1) - 2 * points @ runs.T
+
+
+class Region(eqx.Module):
+    origin: Values
+    width: Values
+    """Map the runs' encoded inputs onto the unit cube."""
+    axes: Values
+    lower: Values
+    upper: Values
+    runs: Values
+    radius: Values
+    baseline: Values
+    most_moved: Values
+    """In how many inputs a query may differ from the baseline: 1 after one-at-a-time runs."""
+    levels: tuple[int, ...] = eqx.field(static=True)
+
+    @classmethod
+    def fit(cls, data: Dataset, rng: np.random.Generator) -> Self:
+        numeric = np.equal(data.levels, 0)
+        origin, span = np.where(numeric, data.x.min(axis=0), 0), np.ptp(data.x, axis=0)
+        width = np.where(numeric, np.where(span > 0, span, 1e-7), 1)
+        unit = (data.x - origin) / width
+        chosen = sample(len(data), MOST_RUNS, rng)
+        runs, groups = unit[chosen], data.groups[chosen]
+        axes, lower, upper = _box(unit, runs, numeric)
+        points = one_hot(runs, data.levels)
+        others = np.where(groups[:, None] == groups, np.inf, _squared_distances(points, points))
+        nearest = np.sqrt(np.maximum(others.min(axis=1), 0))
+        radius = (1.05 + 5 / len(runs)) * np.quantile(np.nan_to_num(nearest, posinf=0), 0.99, method="weibull")
+        baseline = one_at_a_time(unit)
+        return cls(
+            *(origin, width, axes, lower, upper, runs, np.asarray(max(radius, 1e-6))),
+            baseline=np.zeros_like(origin) if baseline is None else baseline,
+            most_moved=np.asarray(len(origin) if baseline is None else 1),
+            levels=data.levels,
+        )
+
+    def contains(self, x: Values) -> Values:
+        xp = namespace(x, self.runs)
+        unit = (x - self.origin) / self.width
+        along = unit @ self.axes
+        squared = _squared_distances(one_hot(unit, self.levels), one_hot(self.runs, self.levels))
+        return (
+            xp.all((self.lower <= along) & (along <= self.upper), axis=1)
+            & (squared.min(axis=1) <= self.radius**2)
+            & (xp.sum(xp.abs(unit - self.baseline) > 1e-4, axis=1) <= self.most_moved)
+        )
+
+
+def _box(unit: np.ndarray, runs: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Directions as columns, and the limits along each."""
+    axes = np.eye(len(numeric))[:, numeric]
+    # How far beyond the others each input's last run lies shows how far a new one may.
+    ends = np.partition(unit[:, numeric], (1, len(unit) - 2), axis=0)
+    gaps = np.append(ends[1] - ends[0], np.diff(np.sort(ends[-2:], axis=0), axis=0))
+    usual = np.median(gaps) if len(gaps) else 0
+    rarity = np.log(max(len(gaps) / (0.01 * len(unit)), 1))
+    margin = np.clip(rarity * np.maximum(gaps, 1.5 * usual), 0.02, 0.5).reshape(2, -1)
+    lower, upper = -margin[0], np.ptp(unit[:, numeric], axis=0) + margin[1]
+    if 1 < numeric.sum() <= min(len(runs) / 8, 64):
+        principal = axes @ np.linalg.eigh(np.cov(runs[:, numeric].T))[1]
+        along = unit @ principal
+        slack = 0.5 * np.ptp(along, axis=0) + 0.02
+        axes = np.hstack([axes, principal])
+        lower = np.append(lower, along.min(axis=0) - slack)
+        upper = np.append(upper, along.max(axis=0) + slack)
+    return axes, lower, upper

@@ -1,0 +1,50 @@
+"""Say in plain words how far each output can be trusted."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from emulax.surrogate.calibration import rows_needed
+from emulax.surrogate.scores import Scores
+
+Trust = Literal["good", "limited", "none"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    trust: Trust
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
+    """`caveats` are reasons for care that the scores cannot show."""
+    rows, r2, coverage = int(scores["rows"] or 0), scores["r2"], scores["coverage"] or 0
+    if rows == 0:
+        return Verdict("none", "Do not trust it: no run with this output could be held out.")
+    if r2 is None:
+        return Verdict("good", "The same in every run, and predicted as that constant.")
+    error = f"{scores['rmse']:.3g} {unit if unit != '-' else ''}".strip()
+    digits = int(np.clip(1 - math.log10(max(1 - r2, 1e-9)), 2, 6))
+    measured = (
+        f"On {rows:,} held-out runs the error (RMSE) is {error}, R2 is {r2:.{digits}f}, and "
+        f"90% intervals cover {coverage:.0%}."
+    )
+    doubts = list(caveats)
+    if rows < rows_needed(0.9):
+        doubts.append("With so few runs, the intervals are the model's own and uncalibrated.")
+    elif coverage < 0.88 - 2.5 * math.sqrt(0.09 / rows):
+        doubts.append("The intervals cover too little.")
+    elif rows < 20:
+        doubts.append("So few runs measure the error only roughly.")
+    if r2 <= np.clip(8 / rows, 0.02, 0.7):  # by luck, pure noise seldom gets further
+        advice = "Do not trust it: nothing was learned, as the average run predicts about as well."
+        return Verdict("none", " ".join([measured, advice, *doubts]))
+    if r2 < 0.9:
+        doubts.insert(0, f"{1 - r2:.0%} of the variance is unexplained; rely on the intervals.")
+    advice = "Use it with care." if doubts else "Trust it where in_range is true."
+    return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))

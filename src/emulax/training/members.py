@@ -1,0 +1,91 @@
+"""An ensemble in training, spread over the cores."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+import optax
+
+from emulax.data.batches import Batches
+from emulax.training.cores import free_cores, in_parallel
+from emulax.training.steps import Group, Loss, Steps, advance, evaluate, initial_state
+
+
+def map_arrays(function: Callable[..., Any], *trees: Any) -> Any:
+    """Map over the arrays of trees that may hold other things too, such as activations."""
+    return jax.tree.map(
+        lambda *leaves: function(*leaves) if eqx.is_array(leaves[0]) else leaves[0], *trees
+    )
+
+
+def stack(trees: Sequence[Any]) -> Any:
+    """Give the arrays of like-shaped models a first axis, as an ensemble's members have."""
+    return map_arrays(lambda *leaves: np.stack(leaves), *trees)
+
+
+class Members:
+    """One vectorised group of members per core: small layers cannot keep several cores busy.
+
+    Groups are made equal by repeating a member, so that they share one compilation.
+    """
+
+    def __init__(
+        self,
+        models: Any,
+        count: int,
+        optimizer: optax.GradientTransformation,
+        frozen: Callable[[Any], Any] | None,
+    ) -> None:
+        if any(leaf.shape[:1] != (count,) for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array))):
+            raise ValueError(f"For {count} series of batches, give a stack of {count} models.")
+        size = -(-count // (free_cores() if jax.default_backend() == "cpu" else 1))
+        self._places = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+        self._count, self._optimizer = count, optimizer
+        learns = jax.tree.map(eqx.is_inexact_array, models)
+        if frozen:
+            learns = eqx.tree_at(frozen, learns, replace_fn=lambda _: False)
+
+        def group(places: np.ndarray) -> Group:
+            own = map_arrays(lambda leaf: jax.device_put(np.asarray(leaf)[places]), models)
+            trainable, fixed = eqx.partition(own, learns)
+            return Group(trainable, fixed, initial_state(optimizer, trainable))
+
+        self._groups = [group(places) for places in self._places]
+
+    def _joined(self, parts: Sequence[Any]) -> Any:
+        return map_arrays(lambda *leaves: np.concatenate(leaves)[: self._count], *parts)
+
+    def _steps(self, sources: Sequence[Batches], group: int, start: int, rates: np.ndarray) -> Steps:
+        def of(source: Batches) -> Steps:
+            keys = [(source.seed % 2**32, step) for step in range(start, start + len(rates))]
+            return Steps(*source.take(start, len(rates)), np.array(keys, np.uint32), rates)
+
+        return stack([of(sources[member]) for member in self._places[group]])
+
+    def models(self) -> Any:
+        return self._joined([eqx.combine(each.trainable, each.fixed) for each in self._groups])
+
+    def advance(
+        self, loss: Loss, sources: Sequence[Batches], start: int, count: int, rates: np.ndarray
+    ) -> np.ndarray:
+        """Take `count` steps, and return the losses by member and step."""
+
+        def run(group: int) -> np.ndarray:
+            steps = self._steps(sources, group, start, rates)
+            self._groups[group], losses = advance(
+                loss, self._optimizer, self._groups[group], steps, np.asarray(count, np.int32)
+            )
+            return np.asarray(losses)[:, :count]
+
+        return self._joined(in_parallel(run, range(len(self._groups))))
+
+    def whole_epoch(self, sources: Batches | Sequence[Batches]) -> list[Steps]:
+        each = [sources] * self._count if isinstance(sources, Batches) else sources
+        rates = np.zeros(max(source.per_epoch for source in each))
+        return [self._steps(each, group, 0, rates) for group in range(len(self._groups))]
+
+    def evaluate(self, loss: Loss, epoch: list[Steps]) -> np.ndarray:
+        models = [eqx.combine(each.trainable, each.fixed) for each in self._groups]
+        return self._joined([evaluate(loss, *pair) for pair in zip(models, epoch, strict=True)])

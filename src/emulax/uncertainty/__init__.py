@@ -1,0 +1,1 @@
+"""Predictive distributions, and wrappers that make one model out of others."""

@@ -1,0 +1,60 @@
+"""A weighted mixture of models, and the weights that held-out errors favour."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Array, Float
+
+from emulax.data.encoders import Values
+from emulax.uncertainty.model import AbstractModel, Moments, moments
+
+
+def mixed(parts: Sequence[Moments], weights: Values) -> Moments:
+    """The moments of a mixture: where the parts disagree, the model is less sure."""
+
+    def average(values: list[Values]) -> Values:
+        return sum(weight * value for weight, value in zip(weights, values, strict=True))
+
+    mean = average([part.mean for part in parts])
+    return Moments(
+        mean,
+        average([part.model_variance + (part.mean - mean) ** 2 for part in parts]),
+        average([part.noise_variance for part in parts]),
+    )
+
+
+class Blend(AbstractModel):
+    models: tuple[AbstractModel, ...]
+    weights: Float[np.ndarray, "models outputs"]
+
+    def predict(self, x: Float[Array, "rows inputs"]) -> Moments:
+        parts = [model.predict(x) for model in self.models]
+        return parts[0] if len(parts) == 1 else mixed(parts, self.weights)
+
+    def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        if len(self.models) == 1:
+            return self.models[0].deviations(x, count, rng)
+        means = np.stack([moments(model, x).mean for model in self.models])
+        gaps = means - np.sum(self.weights[:, None] * means, axis=0)
+        return sum(
+            np.sqrt(weight) * (model.deviations(x, count, rng) + rng.normal(size=(count, 1, 1)) * gap)
+            for model, weight, gap in zip(self.models, self.weights, gaps, strict=True)
+        )
+
+
+def blend_weights(products: Float[np.ndarray, "models models"]) -> Float[np.ndarray, " models"]:
+    """Weights from the mean products of the models' errors, by greedy selection.
+
+    Each further model costs time in every prediction, so it must cut the squared error by 2%.
+    """
+    single = np.eye(len(products))
+
+    def cost(counts: np.ndarray) -> float:
+        weights = counts / counts.sum()
+        return weights @ products @ weights * 1.02 ** np.count_nonzero(counts)
+
+    counts = [min(single, key=cost)]
+    for _ in range(9):
+        counts.append(min(counts[-1] + single, key=cost))
+    best = min(counts, key=cost)
+    return best / best.sum()
