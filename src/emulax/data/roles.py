@@ -164,7 +164,9 @@ def _ties_runs(name: str, inputs: list[str], columns: dict[str, np.ndarray]) -> 
     return any(_constant_within(runs, columns[other]) for other in inputs if other != name)
 
 
-def _identifiers(table: Table, inputs: list[str], outputs: list[str], rows: np.ndarray) -> list[str]:
+def _identifiers(
+    table: Table, inputs: list[str], outputs: list[str], rows: np.ndarray
+) -> list[str]:
     columns = {name: table.columns[name][rows] for name in inputs}
     found = []
     for name in filter(_named_as_identifier, inputs):
@@ -173,10 +175,17 @@ def _identifiers(table: Table, inputs: list[str], outputs: list[str], rows: np.n
             continue  # a measurement, such as an inner diameter called ID
         runs = _codes(columns[name])
         count = len(np.unique(runs))
-        steady = [_codes(c) for key, c in columns.items() if key != name and _constant_within(runs, c)]
+        steady = [
+            _codes(c) for key, c in columns.items() if key != name and _constant_within(runs, c)
+        ]
         # `case` or `material_id` is a real input if it has few values that nothing else explains.
         explained = steady and repeats(np.column_stack(steady)).max() + 1 >= 0.8 * count
-        if count == 1 or count > len(runs) / 2 or explained or _words(name).startswith(("rep", "run")):
+        if (
+            count == 1
+            or count > len(runs) / 2
+            or explained
+            or _words(name).startswith(("rep", "run"))
+        ):
             found.append(name)
     first = next(iter(table.columns))
     if first in inputs and first not in found and _counts_rows(table, first, inputs, outputs):
@@ -191,7 +200,9 @@ def _counts_rows(table: Table, name: str, inputs: list[str], outputs: list[str])
         return False
     if re.fullmatch(r"column \d+", _words(name)) and len(inputs) > 1:
         return True
-    others = [cells.numbers(table.columns[other]).values[:2000] for other in inputs if other != name]
+    others = [
+        cells.numbers(table.columns[other]).values[:2000] for other in inputs if other != name
+    ]
     others = [column for column in others if np.isfinite(column).all() and np.ptp(column) > 0]
     if not others or len(counter) < 4 * len(others) + 12:
         return False
@@ -202,6 +213,10 @@ def _counts_rows(table: Table, name: str, inputs: list[str], outputs: list[str])
         seen = ~np.isnan(y)
         left = y[seen] - features[seen] @ np.linalg.lstsq(features[seen], y[seen])[0]
         # What a sweep explains changes little from one row to the next.
-        if left[1:] @ left[:-1] * np.sqrt(len(left)) > 2.5 * (left @ left) > 1e-20 * (y[seen] @ y[seen]):
+        if (
+            left[1:] @ left[:-1] * np.sqrt(len(left))
+            > 2.5 * (left @ left)
+            > 1e-20 * (y[seen] @ y[seen])
+        ):
             return False
     return True

@@ -48,7 +48,9 @@ def read_runs(
             inputs.append(Variable(name, "category", unit, _labels(table, name, missing)))
             values[name] = codes(table, name, inputs[-1].labels, missing)
         else:
-            inputs.append(Variable(name, "number" if np.any(values[name] % 1 > 0) else "integer", unit))
+            inputs.append(
+                Variable(name, "number" if np.any(values[name] % 1 > 0) else "integer", unit)
+            )
         _report(table, name, np.isnan(values[name]) & succeeded, "left out, with no value of")
     outputs = tuple(Variable(name, unit=table.units.get(name, "")) for name in roles.outputs)
     schema = Schema(tuple(inputs), outputs, missing)

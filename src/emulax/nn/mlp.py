@@ -15,7 +15,9 @@ class MLP(eqx.Module):
     weights: list[Array | np.ndarray]
     biases: list[Array | np.ndarray]
 
-    def __init__(self, inputs: int, outputs: int, width: int = 64, depth: int = 3, *, seed: int) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, width: int = 64, depth: int = 3, *, seed: int
+    ) -> None:
         rng = np.random.default_rng(seed)
         shapes = list(itertools.pairwise([inputs, *[width] * depth, outputs]))
         gains = [1.0] * depth + [0.1]  # a quiet last layer starts at the outputs' mean

@@ -63,4 +63,6 @@ def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 
 def section(prefix: str, arrays: Arrays) -> Arrays:
     start = f"{prefix}."
-    return {key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)}
+    return {
+        key.removeprefix(start): value for key, value in arrays.items() if key.startswith(start)
+    }

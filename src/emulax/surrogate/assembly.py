@@ -29,11 +29,15 @@ class Assembly(NamedTuple):
     outcomes: Outcomes
 
 
-def assemble(data: Dataset, model: str, settings: ModelSettings, seconds: float, job: Job) -> Assembly:
+def assemble(
+    data: Dataset, model: str, settings: ModelSettings, seconds: float, job: Job
+) -> Assembly:
     """`seconds` sizes the plan; the job's deadline is what stops a plan that runs late."""
     rng = np.random.default_rng(job.seed)
     plan.candidates(model, settings, data.shape, seconds)  # what cannot be fitted fails at once
-    encode_rows = functools.partial(encode, settings=settings, positive=np.nanmin(data.y, axis=0) > 0)
+    encode_rows = functools.partial(
+        encode, settings=settings, positive=np.nanmin(data.y, axis=0) > 0
+    )
     with blas_threads(1):
         encoding, encoded = encode_rows(data)
         candidates = plan.candidates(model, settings, encoded.shape, seconds)

@@ -35,7 +35,9 @@ def _snapped(values: np.ndarray) -> np.ndarray:
     return np.round(values * 2.0**32) / 2.0**32
 
 
-def encode(data: Dataset, settings: ModelSettings, positive: np.ndarray) -> tuple[Encoding, Dataset]:
+def encode(
+    data: Dataset, settings: ModelSettings, positive: np.ndarray
+) -> tuple[Encoding, Dataset]:
     """`positive` marks the outputs that may take a power."""
     inputs = input_scaler(data.x, data.levels)
     data = replace(data, x=_snapped(inputs.encode(data.x)))

@@ -30,7 +30,9 @@ FORMAT = 1
 def header(schema: Schema, record: Record) -> dict[str, Any]:
     entries = {field.name: getattr(record, field.name) for field in fields(record)}
     del entries["samples"]
-    entries["parts"] = [part._asdict() | {"settings": asdict(part.settings)} for part in record.parts]
+    entries["parts"] = [
+        part._asdict() | {"settings": asdict(part.settings)} for part in record.parts
+    ]
     entries["verdict"] = {name: asdict(verdict) for name, verdict in record.verdict.items()}
     return {"format": FORMAT, "schema": asdict(schema), **entries}
 
@@ -71,14 +73,18 @@ def _assembled(entries: dict[str, Any], arrays: Arrays) -> tuple[Schema, Pipelin
     schema = Schema.from_json(entries.pop("schema"))
     for part in entries["parts"]:
         if part["model"] not in registry.FAMILY_NAMES:
-            raise InputError(f"The file holds a {part['model']!r} model. Upgrade emulax to open it.")
+            raise InputError(
+                f"The file holds a {part['model']!r} model. Upgrade emulax to open it."
+            )
         part["settings"] = registry.settings_class(part["model"]).parse(part["settings"])
     entries["parts"] = [Candidate(**part) for part in entries["parts"]]
     entries["verdict"] = {name: Verdict(**each) for name, each in entries["verdict"].items()}
     record = Record(**entries, samples=section("samples", arrays))
 
     def model(place: int, part: Candidate) -> AbstractModel:
-        restored = part.family.restore(section(f"parts.{place}", arrays), part.settings, schema.levels)
+        restored = part.family.restore(
+            section(f"parts.{place}", arrays), part.settings, schema.levels
+        )
         basis = section("basis", arrays)
         return Reduced(restored, rebuilt(Basis, basis)) if basis else restored
 

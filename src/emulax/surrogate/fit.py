@@ -91,7 +91,13 @@ def fit(
         table, outputs = joined(table, results), list(results.columns)
     codes = _floats(missing)
     roles = assign(
-        table, outputs, inputs=inputs, ignore=ignore, categorical=categorical, group=group, missing=codes
+        table,
+        outputs,
+        inputs=inputs,
+        ignore=ignore,
+        categorical=categorical,
+        group=group,
+        missing=codes,
     )
     runs = read_runs(table, roles, codes, _floats(accept))
     del table
@@ -101,7 +107,9 @@ def fit(
 
     seconds = time_limit or plan.default_time_limit(len(runs.data))
     job = Job(int(seed), Deadline(seconds if model == "auto" else time_limit), progress=progress)
-    wild = diverged_runs(runs.data) if chosen.diverged == "drop" else np.zeros(runs.data.y.shape, bool)
+    wild = (
+        diverged_runs(runs.data) if chosen.diverged == "drop" else np.zeros(runs.data.y.shape, bool)
+    )
     every = replace(runs.data, y=np.where(wild, np.nan, runs.data.y))
     usable = every.take(every.observed.any(axis=1))
     if usable.groups.max() + 1 < len(runs.data) and np.any(again := copies(usable.x, usable.y)):
@@ -131,6 +139,10 @@ def fit(
         seed=int(seed),
         stopped_by_time=job.deadline.cut_short,
         rows=len(usable),
+        ranges={
+            name: [float(x.min()), float(x.max())]
+            for name, x in zip(roles.inputs, usable.x.T, strict=True)
+        },
         unused=roles.unused,
         group=roles.group,
         failed=dict(zip(roles.outputs, (~every.observed).sum(axis=0).tolist(), strict=True)),

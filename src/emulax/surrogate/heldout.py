@@ -1,5 +1,6 @@
 """Predict rows with models and encoders that were fitted without them."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,10 +12,11 @@ from emulax.data.dataset import Dataset
 from emulax.data.encoders import Scaler
 from emulax.models.family import Job
 from emulax.storage.arrays import Arrays
-from emulax.surrogate.encoding import Encoding
+from emulax.surrogate.encoding import MOST_SEPARATE_OUTPUTS, Encoding
 from emulax.surrogate.registry import Candidate
 from emulax.training.cores import in_parallel
 from emulax.training.progress import progress_bar
+from emulax.uncertainty.blend import blend_weights
 from emulax.uncertainty.model import Moments, moments
 
 
@@ -56,7 +58,7 @@ def cross_validate(
     candidates: list[Candidate],
     job: Job,
 ) -> HeldOut:
-    """All candidates meet on the first fold, and those not clearly beaten go on to the others."""
+    """A race over the folds, which candidates leave once they are clearly beaten."""
 
     def prepare(rows: np.ndarray) -> Fold:
         encoding, training = encode(data.take(np.delete(np.arange(len(data)), rows)))
@@ -69,6 +71,10 @@ def cross_validate(
     folds = in_parallel(prepare, held)
     essential = min(candidates, key=cost), 0
     trials: dict[tuple[Candidate, int], Trial] = {}
+
+    def finished(among: list[Candidate]) -> list[int]:
+        return [fold for fold in range(len(folds)) if all((each, fold) in trials for each in among)]
+
     with progress_bar("Comparing", len(folds) * len(candidates), show=job.progress) as advance:
 
         def attempt(task: tuple[Candidate, int]) -> None:
@@ -82,23 +88,24 @@ def cross_validate(
                 trials[task] = Trial(predicted, candidate.family.state(model))
             advance(1)
 
-        def run(among: list[Candidate], numbers: range) -> None:
-            slowest_first = sorted(among, key=cost, reverse=True)
+        alive = candidates
+        for numbers in _rounds(len(folds), len(candidates)):
+            slowest_first = sorted(alive, key=cost, reverse=True)
             tasks = [(candidate, fold) for fold in numbers for candidate in slowest_first]
             in_parallel(attempt, tasks, on_error=job.deadline.expire)
-
-        first = range(len(folds) if len(candidates) == 1 else 1)
-        run(candidates, first)
-        tried = [candidate for candidate in candidates if (candidate, 0) in trials]
-        errors = np.stack([trials[each, 0].moments.mean - folds[0].y for each in tried])
-        alive = [each for each, out in zip(tried, _beaten(errors), strict=True) if not out]
-        advance((len(candidates) - len(alive)) * (len(folds) - 1))
-        run(alive, range(len(first), len(folds)))
-
-    done = [fold for fold in range(len(folds)) if all((each, fold) in trials for each in alive)]
+            alive = [candidate for candidate in alive if (candidate, 0) in trials]
+            if later := len(folds) - numbers.stop:
+                errors = [
+                    np.vstack([trials[each, i].moments.mean - folds[i].y for i in finished(alive)])
+                    for each in alive
+                ]
+                beaten = _beaten(np.nan_to_num(errors))
+                alive = [each for each, out in zip(alive, beaten, strict=True) if not out]
+                advance(later * int(beaten.sum()))
+    done = finished(alive)
 
     def summary(candidate: Candidate) -> dict:
-        own = done if candidate in alive else [0]
+        own = done if candidate in alive else finished([candidate])
         raw = [folds[i].encoding.outputs.decode(trials[candidate, i].moments.mean) for i in own]
         errors = np.concatenate(raw) - data.y[np.concatenate([folds[i].rows for i in own])]
         rmse = np.sqrt(np.ma.masked_invalid(errors**2).mean(axis=0))
@@ -115,14 +122,25 @@ def cross_validate(
             for each in alive
         ],
         states=[[trials[each, i].state for i in done] for each in alive],
-        comparison=list(map(summary, tried)),
+        comparison=[summary(each) for each in candidates if (each, 0) in trials],
     )
 
 
+def _rounds(folds: int, candidates: int) -> list[range]:
+    ends = {folds} if candidates == 1 else {1, folds // 2 or 1, folds}
+    return [range(*pair) for pair in itertools.pairwise([0, *sorted(ends)])]
+
+
 def _beaten(errors: np.ndarray) -> np.ndarray:
-    """From errors by candidate, row and output: who is far and surely behind on every output."""
-    sizes = np.abs(np.nan_to_num(errors))
+    """From errors by candidate, row and output: who is surely behind and adds to no blend."""
+    sizes = np.abs(errors)
     best = np.take_along_axis(sizes, sizes.mean(axis=1, keepdims=True).argmin(0, keepdims=True), 0)
-    excess = sizes - 1.1 * best
-    sure = excess.mean(axis=1) * np.sqrt(sizes.shape[1]) > 2 * excess.std(axis=1)
-    return sure.all(axis=1) & (sizes.shape[1] >= 10)
+    excess, rows = sizes - best, errors.shape[1]
+    behind = excess.mean(axis=1) * np.sqrt(rows) > 2 * excess.std(axis=1)
+    if errors.shape[2] > MOST_SEPARATE_OUTPUTS:  # they will share their weights
+        behind, errors = (
+            behind.mean(axis=1, keepdims=True) > 0.5,
+            errors.reshape(len(errors), -1, 1),
+        )
+    useful = blend_weights(errors).any(axis=1)
+    return behind.all(axis=1) & ~useful & (rows >= 10)

@@ -29,14 +29,18 @@ def folds_for(rows: int) -> Folds:
     return Folds(count, min(count, math.ceil(HELD_OUT_ROWS * count / rows)))
 
 
-def candidates(model: str, settings: ModelSettings, shape: Shape, seconds: float) -> list[Candidate]:
+def candidates(
+    model: str, settings: ModelSettings, shape: Shape, seconds: float
+) -> list[Candidate]:
     """Each family's first variant, then each one's second, and so on, while time would allow."""
 
     def variants(name: str) -> list[Candidate]:
         kind = registry.settings_class(name)
         known = {field.name for field in fields(kind)}
         own = kind.parse({key: value for key, value in asdict(settings).items() if key in known})
-        return [Candidate(name, *each) for each in registry.family(name).variants(own, shape).items()]
+        return [
+            Candidate(name, *each) for each in registry.family(name).variants(own, shape).items()
+        ]
 
     def cost(candidate: Candidate) -> float:
         fits = 0.7 * folds_for(shape.rows).used + 1

@@ -62,6 +62,11 @@ class Prediction:
         return self._answer.in_range
 
     @property
+    def complete(self) -> np.ndarray:
+        """False for the rows that lack an input."""
+        return ~np.isnan(self._x).any(axis=1)
+
+    @property
     def distribution(self) -> Predictive:
         """The same as arrays of rows by outputs, with `quantile` and `log_prob`."""
         return self._pipeline.predictive(self._answer.location, self._answer.spread)
@@ -85,10 +90,12 @@ class Prediction:
     def sample(self, count: int, *, seed: int = 0) -> ByOutput:
         """Possible results of running all rows, each `count` by rows, with correlated errors."""
         rng, answer = np.random.default_rng(seed), self._answer
-        rows = ~np.isnan(self._x).any(axis=1)
+        rows = self.complete
         normal = np.full((count, *answer.mean.shape), np.nan)
         if rows.any():
-            drawn = self._pipeline.model.deviations(self._pipeline.encoded(self._x[rows]), count, rng)
+            drawn = self._pipeline.model.deviations(
+                self._pipeline.encoded(self._x[rows]), count, rng
+            )
             drawn += np.sqrt(answer.noise_variance[rows]) * rng.normal(size=drawn.shape)
             normal[:, rows] = drawn / np.sqrt(answer.model_variance + answer.noise_variance)[rows]
         return self._named(self.distribution.from_normal(normal))

@@ -19,6 +19,8 @@ class Record:
     seed: int
     stopped_by_time: bool
     rows: int
+    ranges: dict[str, list[float]]
+    """Each input's least and greatest value in the training runs."""
     unused: dict[str, str]
     group: str | None
     failed: dict[str, int]

@@ -48,7 +48,9 @@ class Region(eqx.Module):
         points = one_hot(runs, data.levels)
         others = np.where(groups[:, None] == groups, np.inf, _squared_distances(points, points))
         nearest = np.sqrt(np.maximum(others.min(axis=1), 0))
-        radius = (1.05 + 5 / len(runs)) * np.quantile(np.nan_to_num(nearest, posinf=0), 0.99, method="weibull")
+        radius = (1.05 + 5 / len(runs)) * np.quantile(
+            np.nan_to_num(nearest, posinf=0), 0.99, method="weibull"
+        )
         baseline = one_at_a_time(unit)
         return cls(
             *(origin, width, axes, lower, upper, runs, np.asarray(max(radius, 1e-6))),

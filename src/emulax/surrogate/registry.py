@@ -26,6 +26,7 @@ MODEL_NAMES = ("auto", *FAMILY_NAMES)
 
 
 def settings_class(model: str) -> type[ModelSettings]:
+    model = model.strip().lower()
     if model not in MODEL_NAMES:
         raise InputError(f"There is no model {model!r}. {suggestion(model, MODEL_NAMES)}")
     return AutoSettings if model == "auto" else _FAMILIES[model][0]

@@ -46,7 +46,9 @@ class Outcomes(NamedTuple):
                 "nll": -log_prob.mean(),
                 "coverage": np.mean(np.abs(normal) <= NormalDist().inv_cdf(0.5 + level / 2)),
             }
-        finite = {key: float(value) if math.isfinite(value) else None for key, value in values.items()}
+        finite = {
+            key: float(value) if math.isfinite(value) else None for key, value in values.items()
+        }
         return {**finite, "level": level, "rows": len(actual)}
 
 

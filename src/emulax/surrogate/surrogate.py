@@ -98,11 +98,15 @@ class Surrogate:
         prediction = self.predict(table)
         moments = (np.column_stack([*each.values()]) for each in (prediction.mean, prediction.std))
         outcomes = Outcomes.of(prediction.distribution, actual, tuple(moments))
-        scores = {name: outcomes.scores(i, level) for i, name in enumerate(self.outputs) if columns[i]}
+        scores = {
+            name: outcomes.scores(i, level) for i, name in enumerate(self.outputs) if columns[i]
+        }
         if not any(each["rows"] for each in scores.values()):
             raise InputError(f"{table.source} has no row with all inputs and a result to score.")
         if short := [name for name, each in scores.items() if each["rows"] != len(table)]:
-            counts = (f"{len(table) - (scores[name]['rows'] or 0):,} for {name!r}" for name in short)
+            counts = (
+                f"{len(table) - (scores[name]['rows'] or 0):,} for {name!r}" for name in short
+            )
             logger.warning(f"Failed or incomplete runs are not scored: {listed(counts)}.")
         return scores
 

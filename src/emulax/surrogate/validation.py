@@ -27,9 +27,8 @@ def choose(held: HeldOut, x: np.ndarray, rows: np.ndarray, *, shared: bool) -> C
     """
     y = np.where(rows[:, None], held.y, np.nan)
     errors = np.nan_to_num([each.mean - y for each in held.moments])
-    products = np.einsum("aro,bro->oab", errors, errors)
-    by_output = map(blend_weights, products.sum(axis=0, keepdims=True) if shared else products)
-    weights = np.column_stack(list(by_output)) * np.ones(len(products))
+    weights = blend_weights(errors.reshape(len(errors), -1, 1) if shared else errors)
+    weights = weights * np.ones(y.shape[1])
     return Choice(weights, Calibration.fit(x, mixed(held.moments, weights), y))
 
 

@@ -85,7 +85,9 @@ def train(
             _check_finite(losses, current, done)
             done += count
             advance_bar(count)
-            scores = None if held_out is None else members.evaluate(validation_loss or loss, held_out)
+            scores = (
+                None if held_out is None else members.evaluate(validation_loss or loss, held_out)
+            )
             history.append(Check(done, losses.mean(axis=1), scores))
             if scores is None:
                 best = current

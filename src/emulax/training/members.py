@@ -38,7 +38,9 @@ class Members:
         optimizer: optax.GradientTransformation,
         frozen: Callable[[Any], Any] | None,
     ) -> None:
-        if any(leaf.shape[:1] != (count,) for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array))):
+        if any(
+            leaf.shape[:1] != (count,) for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array))
+        ):
             raise ValueError(f"For {count} series of batches, give a stack of {count} models.")
         size = -(-count // (free_cores() if jax.default_backend() == "cpu" else 1))
         self._places = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
@@ -57,7 +59,9 @@ class Members:
     def _joined(self, parts: Sequence[Any]) -> Any:
         return map_arrays(lambda *leaves: np.concatenate(leaves)[: self._count], *parts)
 
-    def _steps(self, sources: Sequence[Batches], group: int, start: int, rates: np.ndarray) -> Steps:
+    def _steps(
+        self, sources: Sequence[Batches], group: int, start: int, rates: np.ndarray
+    ) -> Steps:
         def of(source: Batches) -> Steps:
             keys = [(source.seed % 2**32, step) for step in range(start, start + len(rates))]
             return Steps(*source.take(start, len(rates)), np.array(keys, np.uint32), rates)

@@ -37,16 +37,23 @@ class Blend(AbstractModel):
         means = np.stack([moments(model, x).mean for model in self.models])
         gaps = means - np.sum(self.weights[:, None] * means, axis=0)
         return sum(
-            np.sqrt(weight) * (model.deviations(x, count, rng) + rng.normal(size=(count, 1, 1)) * gap)
+            np.sqrt(weight)
+            * (model.deviations(x, count, rng) + rng.normal(size=(count, 1, 1)) * gap)
             for model, weight, gap in zip(self.models, self.weights, gaps, strict=True)
         )
 
 
-def blend_weights(products: Float[np.ndarray, "models models"]) -> Float[np.ndarray, " models"]:
-    """Weights from the mean products of the models' errors, by greedy selection.
+def blend_weights(
+    errors: Float[np.ndarray, "models rows outputs"],
+) -> Float[np.ndarray, "models outputs"]:
+    """For each output, weights with a small squared error, by greedy selection.
 
-    Each further model costs time in every prediction, so it must cut the squared error by 2%.
+    Each further model costs time in every prediction, so it must cut that error by 2%.
     """
+    return np.column_stack([_greedy(each @ each.T) for each in np.moveaxis(errors, -1, 0)])
+
+
+def _greedy(products: np.ndarray) -> np.ndarray:
     single = np.eye(len(products))
 
     def cost(counts: np.ndarray) -> float:

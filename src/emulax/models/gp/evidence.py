@@ -136,14 +136,14 @@ def learn(
             return loss + 0.5 * pull @ (point - centre), gradient + pull
 
         with blas_threads(1):
-          best = minimise(
-            posterior,
-            points[0] if len(points) == 1 else min(points, key=evidence.loss),
-            covariance / max(evidence.rows, 1000),
-            tolerance=tolerance * max(1, evidence.rows / 500),
-            evaluations=evaluations,
-            deadline=deadline or Deadline(),
-        )
+            best = minimise(
+                posterior,
+                points[0] if len(points) == 1 else min(points, key=evidence.loss),
+                covariance / max(evidence.rows, 1000),
+                tolerance=tolerance * max(1, evidence.rows / 500),
+                evaluations=evaluations,
+                deadline=deadline or Deadline(),
+            )
         points, covariance = [best.point], best.inverse_hessian * max(evidence.rows, 1000)
         if deadline and deadline.cut_short:
             break

@@ -105,7 +105,9 @@ class GPFamily(AbstractFamily):
                 for outputs in earlier
                 if column < len(outputs.noise)
             ]
-            return learn(kernel, one.x, one.y[:, 0], seed=job.seed, deadline=deadline, starts=starts)
+            return learn(
+                kernel, one.x, one.y[:, 0], seed=job.seed, deadline=deadline, starts=starts
+            )
 
         with blas_threads(1):
             learned = in_parallel(of_output, range(data.shape.outputs), on_error=deadline.expire)

@@ -136,6 +136,8 @@ def fit(kernel: AbstractKernel, x: np.ndarray, y: np.ndarray, *, seed: int = 0) 
     """Learn the kernel and noise of one output, and condition on it. The prior mean is zero."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     if x.ndim != 2 or y.shape != x.shape[:1]:
-        raise ValueError(f"Expected shapes (rows, inputs) and (rows,), not {x.shape} and {y.shape}.")
+        raise ValueError(
+            f"Expected shapes (rows, inputs) and (rows,), not {x.shape} and {y.shape}."
+        )
     best = learn(kernel, x, y, seed=seed)
     return condition([best.kernel], [best.noise], x, y[:, None])

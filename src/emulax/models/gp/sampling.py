@@ -17,7 +17,11 @@ def _cross(parts: tuple[AbstractKernel, Array], x: Array) -> tuple[Array, Array]
 
 
 def correlated(
-    kernel: AbstractKernel, x: np.ndarray, whitened: np.ndarray, count: int, rng: np.random.Generator
+    kernel: AbstractKernel,
+    x: np.ndarray,
+    whitened: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """`count` draws with covariance `kernel(x, x) - whitened @ whitened.T`.
 

@@ -1,0 +1,86 @@
+"""The command line: parse, call the library, print. Commands import JAX only when they run."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+import typer
+
+from emulax import __version__
+from emulax.cli.demo import demo
+from emulax.cli.evaluate import evaluate
+from emulax.cli.fit import fit, settings_help
+from emulax.cli.inspect import inspect
+from emulax.cli.predict import predict
+from emulax.cli.printing import Notes, printable
+from emulax.errors import FitError, InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command(epilog=settings_help())(fit)
+for command in (predict, evaluate, inspect, demo):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"emulax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Surrogate models of simulations, with error bars that hold."""
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    logger, notes = logging.getLogger("emulax"), Notes()
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="emulax")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except (InputError, FitError, MemoryError, OSError) as error:
+        print(f"Error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    finally:
+        logger.removeHandler(notes)
+        logger.setLevel(logging.NOTSET)
+    return 0
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft file is left
+    _use_compilation_cache()
+    sys.exit(run())
+
+
+def _use_compilation_cache() -> None:
+    """Whoever can write to the cache can run code as the user, so it must be private."""
+    folder = os.environ.get("EMULAX_CACHE", platformdirs.user_cache_dir("emulax"))
+    with contextlib.suppress(OSError):
+        Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = Path(folder).stat()
+        private = os.name == "nt" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+        if folder and private and os.access(folder, os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", folder)
+            os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+            # An entry that another process is still writing is simply compiled again.
+            warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation")

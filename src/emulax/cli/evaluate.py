@@ -1,0 +1,19 @@
+import emulax
+from emulax.cli.options import Data, Decimal, Json, Level, Model, Sheet
+from emulax.cli.printing import print_json, print_scores
+
+
+def evaluate(
+    model: Model,
+    data: Data,
+    level: Level = 0.9,
+    as_json: Json = False,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+) -> None:
+    """Score a surrogate on runs whose results are known."""
+    scores = emulax.load(model).evaluate(data, level=level, sheet=sheet, decimal=decimal)
+    if as_json:
+        print_json({"outputs": scores})
+    else:
+        print_scores(scores)

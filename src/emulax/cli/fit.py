@@ -1,0 +1,91 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import emulax
+from emulax.cli.options import Data, Decimal, Sheet
+from emulax.cli.printing import print_verdicts
+from emulax.errors import InputError
+from emulax.settings.models import ModelSettings
+from emulax.storage.atomic import check_writable
+from emulax.surrogate.registry import MODEL_NAMES, settings_class
+
+logger = logging.getLogger(__name__)
+
+
+def _columns(text: str) -> object:
+    return Option(metavar="NAMES", help=text)
+
+
+def _numbers(text: str) -> object:
+    return Option(metavar="NUMBER", help=f"{text} Can be repeated.")
+
+
+def fit(
+    data: Data,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")],
+    outputs: Annotated[list[str] | None, _columns("Columns to predict: a,b or 'cp_*'.")] = None,
+    inputs: Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Inputs whose numbers are labels.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="NAME", help="Hold out rows together that agree in this column.")
+    ] = None,
+    missing: Annotated[list[float] | None, _numbers("A code for no value, such as -999.")] = None,
+    accept: Annotated[list[float] | None, _numbers("A real value that looks like a code.")] = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = "auto",
+    members: Annotated[int | None, Option(help="Networks in an ensemble.")] = None,
+    pairs: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="Only auto has one by default.")
+    ] = None,
+) -> None:
+    """Fit a surrogate to a table of runs, and say how far to trust it."""
+    given: dict[str, object] = {} if members is None else {"members": members}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals or key in given:
+            raise InputError(f"--set takes each setting once, as key=value, and got {pair!r}.")
+        given[key] = value
+    settings = settings_class(model).parse(given)
+    check_writable(out, data)
+    surrogate = emulax.fit(
+        data,
+        outputs=outputs or (),
+        inputs=inputs or None,
+        ignore=ignore or (),
+        categorical=categorical or (),
+        group=group,
+        missing=missing or (),
+        accept=accept or (),
+        sheet=sheet,
+        decimal=decimal,
+        model=model,
+        seed=seed,
+        time_limit=time_limit,
+        **vars(settings),
+    )
+    surrogate.save(out)
+    logger.info(f"Saved {out}: {' + '.join(part.label for part in surrogate.record.parts)}")
+    print_verdicts(surrogate)
+
+
+def settings_help() -> str:
+    shared = list(ModelSettings.described())
+    sections = {"every model": shared} | {
+        name: [each for each in settings_class(name).described() if each not in shared]
+        for name in MODEL_NAMES
+    }
+    return "\n\n".join(
+        f"\b\nSettings of {title}:\n"  # \b keeps the lines from being rewrapped
+        + "\n".join(f"  {f'{key}={default}':<20} {text}" for key, default, text in rows)
+        for title, rows in sections.items()
+        if rows
+    )

@@ -1,0 +1,55 @@
+import math
+
+import emulax
+from emulax.cli.options import Json, Model
+from emulax.cli.printing import print_json, print_rows, print_scores, print_verdicts
+from emulax.errors import listed
+
+
+def inspect(model: Model, as_json: Json = False) -> None:
+    """Show a model file's variables, settings, scores and parameters."""
+    surrogate = emulax.load(model)
+    facts, record = surrogate.describe(), surrogate.record
+    if as_json:
+        print_json(facts)
+        return
+    ended = ", ended by its time limit" if record.stopped_by_time else ""
+    print(f"Model {record.model}, fitted to {record.rows:,} runs with seed {record.seed}{ended}.")
+
+    print("\nVariables")
+    rows = [
+        (each.name, "input", each.unit, listed(each.labels) or "{:.5g} to {:.5g}".format(*limits))
+        for each, limits in zip(surrogate.schema.inputs, record.ranges.values(), strict=True)
+    ]
+    for each in surrogate.schema.outputs:
+        power, failed = facts["powers"][each.name], record.failed[each.name]
+        notes = [f"{failed:,} failed runs"] * (failed > 0)
+        notes += [f"modelled as power {power:g}" if power else "modelled as log"] * (power != 1)
+        rows.append((each.name, "output", each.unit, ", ".join(notes)))
+    rows += [(name, "unused", "", reason) for name, reason in record.unused.items()]
+    print_rows(("name", "role", "unit", ""), rows)
+
+    print("\nHeld-out scores")
+    print_scores(surrogate.validation)
+    print_verdicts(surrogate)
+
+    shown = surrogate.outputs[:4]
+    print("\nCandidates")
+    print_rows(
+        ("model", "rows", *(f"rmse of {name}" for name in shown)),
+        (
+            [each["model"], each["rows"], *map(each["rmse"].get, shown)]
+            for each in record.candidates
+        ),
+    )
+
+    for place, part in enumerate(record.parts):
+        weights = listed((f"{each[place]:.2g}" for each in facts["weights"].values()), 4)
+        print(f"\nPart {place}: {part.label}, with weight {weights}")
+        print(" ".join(f"{key}={value}" for key, value in vars(part.settings).items()))
+
+    print(f"\nParameters: {facts['parameter_count']:,}")
+    print_rows(
+        ("array", "shape", "count"),
+        ((name, tuple(shape), math.prod(shape)) for name, shape in facts["parameters"].items()),
+    )

@@ -1,0 +1,22 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Model = Annotated[Path, Argument(metavar="MODEL.emx", help="A model file.", show_default=False)]
+Data = Annotated[
+    list[str],
+    Argument(
+        metavar="DATA...",
+        help="Tables: text, Excel, Parquet or .npz. A dash is standard input.",
+        show_default=False,
+    ),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Decimal = Annotated[
+    str | None, Option(metavar="MARK", help="'.' or ',', if numbers such as 1,234 are ambiguous.")
+]
+Level = Annotated[float, Option(help="The share of runs that an interval should hold.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -1,0 +1,60 @@
+"""Results go to standard output, notes to standard error. Users' text stays text."""
+
+import json
+import logging
+import re
+import sys
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emulax import Surrogate
+
+_MOST_VERDICTS = 12
+
+
+def printable(text: str) -> str:
+    """Spell out the control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+class Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def cell(value: object) -> str:
+        text = f"{value:.5g}" if isinstance(value, float) else "-" if value is None else str(value)
+        return printable(text)
+
+    lines = [list(map(cell, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_scores(scores: Mapping[str, Mapping[str, float | None]]) -> None:
+    keys = "rows", "rmse", "mae", "r2", "nll", "coverage"
+    print_rows(("output", *keys), ([name, *map(each.get, keys)] for name, each in scores.items()))
+
+
+def print_verdicts(model: "Surrogate") -> None:
+    """Of very many outputs, a tally and the worst few."""
+    names = list(model.outputs)
+    if len(names) > _MOST_VERDICTS:
+        trust = [verdict.trust for verdict in model.verdict.values()]
+        print(
+            f"Of {len(names):,} outputs, trust {trust.count('good'):,}, use "
+            f"{trust.count('limited'):,} with care, and do not trust {trust.count('none'):,}. "
+            "`emulax inspect` scores each. The worst:"
+        )
+        names = sorted(names, key=lambda name: model.validation[name]["r2"] or 1)[:3]
+    for name in names:
+        text = printable(f"{name}: {model.verdict[name]}")
+        print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
