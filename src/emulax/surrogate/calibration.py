@@ -8,11 +8,12 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data.encoders import Values, namespace
-from emulax.surrogate.spread import RAMPS, fit_curves, knots_of, ramps
+from emulax.surrogate.spread import Patches, fit_patches, no_patches
+from emulax.training import stack
 from emulax.uncertainty.model import Moments
 from emulax.uncertainty.predictive import KNOTS, LEVELS
 
-MOST_CURVED_OUTPUTS = 32
+MOST_PATCHED_OUTPUTS = 32
 
 
 def rows_needed(level: float) -> int:
@@ -21,11 +22,7 @@ def rows_needed(level: float) -> int:
 
 
 class Calibration(eqx.Module):
-    input_knots: Values
-    input_heights: Values
-    mean_knots: Values
-    mean_heights: Values
-    """The curves of `spread.py`. All but the inputs' knots have the outputs first."""
+    patches: Patches
     slopes: Values
     """See `Predictive`."""
     rows: Values
@@ -33,29 +30,36 @@ class Calibration(eqx.Module):
 
     @classmethod
     def fit(cls, x: np.ndarray, moments: Moments, y: np.ndarray) -> Self:
-        outputs, seen = y.shape[1], ~np.isnan(y)
-        input_knots, mean_knots = knots_of(x), knots_of(moments.mean)
-        errors = (y - moments.mean) / np.sqrt(moments.variance)
-        heights = np.zeros((outputs, x.shape[1] + 1, RAMPS))
-        slopes = []
+        errors, seen = np.abs(y - moments.mean) / np.sqrt(moments.variance), ~np.isnan(y)
+        patches, slopes = [], []
         for column, rows in enumerate(seen.T):
-            sizes = np.abs(errors[rows, column])
-            if outputs <= MOST_CURVED_OUTPUTS:
-                own = ramps(moments.mean[rows, column, None], mean_knots[column])
-                design = [ramps(x[rows], input_knots), own]
-                heights[column], correction = fit_curves(np.hstack(design), sizes)
-                sizes = sizes * np.exp(-correction)
+            own, sizes = no_patches(1), errors[rows, column]
+            if y.shape[1] <= MOST_PATCHED_OUTPUTS:
+                own, sizes = _evened(x[rows], moments.mean[rows, column], sizes)
+            patches.append(own)
             slopes.append(_slopes(sizes))
-        curves = input_knots, heights[:, :-1], mean_knots, heights[:, -1]
-        return cls(*curves, np.array(slopes), seen.sum(axis=0))
+        return cls(stack(patches), np.array(slopes), seen.sum(axis=0))
 
     def spread(self, x: Values, moments: Moments) -> Values:
         xp = namespace(moments.mean)
-        if len(self.mean_knots) > MOST_CURVED_OUTPUTS:
-            return xp.sqrt(moments.variance)
-        by_input = xp.tensordot(ramps(x, self.input_knots), self.input_heights, ((1, 2), (1, 2)))
-        by_mean = xp.sum(ramps(moments.mean, self.mean_knots) * self.mean_heights, axis=-1)
-        return xp.sqrt(moments.variance) * xp.exp(by_input + by_mean)
+        return xp.sqrt(moments.variance) * xp.exp(self.patches.log_correction(x, moments.mean))
+
+
+def _evened(x: np.ndarray, mean: np.ndarray, sizes: np.ndarray) -> tuple[Patches, np.ndarray]:
+    """Patches, and the errors after correction by patches that were fitted without them."""
+    patches = fit_patches(x, mean, sizes) if len(sizes) >= 40 else no_patches()
+    if not patches.heights[1:].any():
+        return no_patches(), sizes
+    logs = patches.log_correction(x, mean)
+    if len(sizes) >= 1000:  # with so many rows, a dozen patches flatter none
+        return patches, sizes * np.exp(-logs)
+    for rows in np.arange(len(sizes)) % 5 == np.arange(5)[:, None]:
+        others = fit_patches(x[~rows], mean[~rows], sizes[~rows])
+        logs[rows] = others.log_correction(x[rows], mean[rows])
+    corrected = sizes * np.exp(-logs)
+    # The patches must earn their place on rows that they did not see, by a Laplace likelihood.
+    gain = np.log(sizes.mean() / corrected.mean()) - logs.mean()
+    return (patches, corrected) if gain > 0 else (no_patches(), sizes)
 
 
 def _slopes(sizes: np.ndarray) -> np.ndarray:

@@ -12,13 +12,14 @@ from emulax.data.schema import Schema
 from emulax.errors import InputError
 from emulax.storage import arrays as container
 from emulax.storage.arrays import Arrays, prefixed, section
-from emulax.storage.trees import named, rebuilt
+from emulax.storage.trees import filled, named, rebuilt
 from emulax.surrogate import registry
 from emulax.surrogate.calibration import Calibration
 from emulax.surrogate.pipeline import Pipeline
 from emulax.surrogate.record import Record
 from emulax.surrogate.region import Region
 from emulax.surrogate.registry import Candidate
+from emulax.surrogate.spread import no_patches
 from emulax.surrogate.verdict import Verdict
 from emulax.uncertainty.blend import Blend
 from emulax.uncertainty.model import AbstractModel
@@ -95,7 +96,7 @@ def _assembled(entries: dict[str, Any], arrays: Arrays) -> tuple[Schema, Pipelin
     pipeline = Pipeline(
         scaler("inputs"),
         Blend(tuple(model(*each) for each in enumerate(record.parts)), arrays["weights"]),
-        rebuilt(Calibration, section("calibration", arrays)),
+        filled(Calibration(no_patches(), 0, 0), section("calibration", arrays)),
         scaler("outputs"),
         rebuilt(Region, section("region", arrays), levels=schema.levels),
     )
