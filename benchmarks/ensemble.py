@@ -92,5 +92,8 @@ def pytorch_same_recipe(steps):
 if __name__ == "__main__":
     serve(emulax_ensemble, pytorch_usual, pytorch_same_recipe)
     ours = measure(emulax_ensemble)
-    for peer, argument in (pytorch_usual, 1.01 * ours["rmse"]), (pytorch_same_recipe, ours["steps"]):
+    for peer, argument in (
+        (pytorch_usual, 1.01 * ours["rmse"]),
+        (pytorch_same_recipe, ours["steps"]),
+    ):
         print(f"    peer / emulax: {measure(peer, argument)['fit s'] / ours['fit s']:.1f}x")

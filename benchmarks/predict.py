@@ -66,7 +66,9 @@ if __name__ == "__main__":
         for rows, path in ((300, small), (1_000_000, large)) if "row" not in sys.argv else ():
             print(f"Write {rows:,} runs of 10 columns, and fit them")
             measure(emulax_write_runs, path, rows, repeats=1)
-            measure(emulax_command, "fit", path, "--outputs", "y", "-o", f"{model}{rows}", repeats=1)
+            measure(
+                emulax_command, "fit", path, "--outputs", "y", "-o", f"{model}{rows}", repeats=1
+            )
         for rows in (300, 1_000_000) if "row" not in sys.argv else ():
             print(f"Predict a million rows, CSV to CSV, with the model of {rows:,} runs")
             measure(emulax_command, "predict", f"{model}{rows}", large, "-o", out, repeats=1)

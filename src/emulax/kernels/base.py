@@ -23,6 +23,10 @@ class AbstractKernel(eqx.Module):
     def diagonal(self, x: Points) -> Float[Array, " n"]:
         return jax.vmap(lambda row: self(row[None], row[None])[0, 0])(x)
 
+    def split(self, x: Points) -> tuple["AbstractKernel", Points]:
+        """A kernel and points that give the same covariances, with any per-point work done."""
+        return self, x
+
     def __add__(self, other: "AbstractKernel") -> "Sum":
         return Sum(self, other)
 

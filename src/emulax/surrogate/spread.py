@@ -99,12 +99,16 @@ def fit_patches(x: np.ndarray, mean: np.ndarray, sizes: np.ndarray) -> Patches:
             score = _score(sizes * np.exp(-design @ heights))
             heights += 0.8 * np.linalg.solve(curvature, design.T @ score - heights)
         novelty -= against_pairs(np.linalg.qr(design)[0][:, -1])
-        gain = against_pairs(score) / (max(score.var(), _INFORMATION) * (novelty.clip(0) + 2)) - price
+        gain = (
+            against_pairs(score) / (max(score.var(), _INFORMATION) * (novelty.clip(0) + 2)) - price
+        )
         if gain.max() <= 0 or len(pairs) == PATCHES:
             break
         pairs.append(divmod(int(gain.argmax()), len(gain)))
     heights[0] += np.log(typical)
     features = np.where(features == x.shape[1], -1, features)
-    for whole, part in zip(patches, (features[np.array(pairs)], corners[np.array(pairs)], heights), strict=True):
+    for whole, part in zip(
+        patches, (features[np.array(pairs)], corners[np.array(pairs)], heights), strict=True
+    ):
         whole[: len(pairs)] = part
     return patches

@@ -2,8 +2,18 @@
 
 from emulax.data.batches import Batches
 from emulax.training.loop import Check, Trained, train
-from emulax.training.members import stack
+from emulax.training.members import member, stack
 from emulax.training.schedules import Cosine
 from emulax.training.stopping import Deadline, EarlyStopping
 
-__all__ = ["Batches", "Check", "Cosine", "Deadline", "EarlyStopping", "Trained", "stack", "train"]
+__all__ = [
+    "Batches",
+    "Check",
+    "Cosine",
+    "Deadline",
+    "EarlyStopping",
+    "Trained",
+    "member",
+    "stack",
+    "train",
+]

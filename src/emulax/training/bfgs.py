@@ -11,6 +11,9 @@ import numpy as np
 
 from emulax.training.stopping import Deadline
 
+Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From a point, the loss and its gradient."""
+
 
 class Minimum(NamedTuple):
     point: np.ndarray
@@ -19,7 +22,7 @@ class Minimum(NamedTuple):
 
 
 def minimise(
-    loss_and_gradient: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    loss_and_gradient: Objective,
     point: np.ndarray,
     inverse_hessian: np.ndarray,
     *,

@@ -11,7 +11,7 @@ import optax
 
 from emulax.data.batches import Batches
 from emulax.errors import FitError
-from emulax.training.members import Members, map_arrays, stack
+from emulax.training.members import Members, map_arrays, member, stack
 from emulax.training.progress import progress_bar
 from emulax.training.schedules import Schedule
 from emulax.training.steps import Loss
@@ -69,7 +69,7 @@ def train(
     done, allowed, stopped = 0, deadline.remaining(), "steps"
 
     def shown(models: Any) -> Any:
-        return map_arrays(lambda leaf: leaf[0], models) if single else models
+        return member(models, 0) if single else models
 
     with progress_bar("Training", steps, show=progress) as advance_bar:
         while done < steps and stopped == "steps":

@@ -25,6 +25,11 @@ def stack(trees: Sequence[Any]) -> Any:
     return map_arrays(lambda *leaves: np.stack(leaves), *trees)
 
 
+def member(stacked: Any, index: int) -> Any:
+    """One model out of a stack."""
+    return map_arrays(lambda leaf: leaf[index], stacked)
+
+
 class Members:
     """One vectorised group of members per core: small layers cannot keep several cores busy.
 
@@ -66,7 +71,7 @@ class Members:
             keys = [(source.seed % 2**32, step) for step in range(start, start + len(rates))]
             return Steps(*source.take(start, len(rates)), np.array(keys, np.uint32), rates)
 
-        return stack([of(sources[member]) for member in self._places[group]])
+        return stack([of(sources[place]) for place in self._places[group]])
 
     def models(self) -> Any:
         return self._joined([eqx.combine(each.trainable, each.fixed) for each in self._groups])

@@ -1,5 +1,6 @@
 """Learn a kernel's parameters and the noise by maximising the marginal likelihood."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from emulax.data.splits import sample
 from emulax.kernels import AbstractKernel
 from emulax.models.gp import lapack
 from emulax.models.gp.tiles import Structure, Tiles, flatten
-from emulax.training.bfgs import minimise
+from emulax.training.bfgs import Objective, minimise
 from emulax.training.cores import blas_threads
 from emulax.training.stopping import Deadline
 
@@ -81,16 +82,22 @@ class Evidence:
         return loss, gradient
 
 
+def _mask(kernel: AbstractKernel, field: str) -> np.ndarray:
+    """Ones where the kernel's vector of parameters holds a field of this name."""
+
+    def mark(path: tuple, leaf: np.ndarray) -> np.ndarray:
+        return np.full(np.shape(leaf), float(str(path[-1]) == f".{field}"))
+
+    return flatten(jax.tree.map_with_path(mark, kernel))[1]
+
+
 def _starts(kernel: AbstractKernel) -> list[np.ndarray]:
     """Short to long scales, with little and much noise: one start alone can see only noise."""
-
-    def mask(name: str) -> np.ndarray:
-        def mark(path: tuple, leaf: np.ndarray) -> np.ndarray:
-            return np.full(np.shape(leaf), float(str(path[-1]) == name))
-
-        return flatten(jax.tree.map_with_path(mark, kernel))[1]
-
-    vector, lengths, periods = flatten(kernel)[1], mask(".log_length"), mask(".log_period")
+    vector, lengths, periods = (
+        flatten(kernel)[1],
+        _mask(kernel, "log_length"),
+        _mask(kernel, "log_period"),
+    )
     shifts = [shift * lengths for shift in (0.0, -3.0, -1.5, 1.5)]
     if periods.any():  # the likelihood has narrow peaks in a period
         shifts += [shift * periods for shift in np.linspace(-3, 1.5, 150)]
@@ -108,6 +115,27 @@ def _stages(rows: int) -> list[tuple[int, int, int]]:
     return [(256, 8, 60), (640, 12, 10)]
 
 
+def _prior(kernel: AbstractKernel, shape: tuple[int, ...]) -> Objective:
+    """The negative log prior of a point, and its gradient."""
+    centre = np.append(flatten(kernel)[1], NOISE_PRIOR[0])
+    precision = np.append(np.full(len(centre) - 1, PRIOR_WIDTH), NOISE_PRIOR[1]) ** -2
+    # Given enough rows, an input's only length is free to grow until the input has no effect.
+    lengths = np.append(_mask(kernel, "log_length"), 0)
+    freedom = max(1, shape[0] / 64) ** 2 if lengths.sum() <= shape[1] else 1
+
+    def penalty(point: np.ndarray) -> tuple[float, np.ndarray]:
+        offset = point - centre
+        pull = precision * offset / freedom ** (lengths * (offset > 0))
+        return 0.5 * pull @ offset, pull
+
+    return penalty
+
+
+def _total(first: Objective, second: Objective, point: np.ndarray) -> tuple[float, np.ndarray]:
+    (a, gradient_a), (b, gradient_b) = first(point), second(point)
+    return a + b, gradient_a + gradient_b
+
+
 def learn(
     kernel: AbstractKernel,
     x: np.ndarray,
@@ -116,35 +144,29 @@ def learn(
     seed: int = 0,
     deadline: Deadline | None = None,
     starts: Sequence[tuple[AbstractKernel, float]] = (),
-    tolerance: float = 0.02,
+    tolerance: float = 0.01,
 ) -> Hyperparameters:
     """The most probable parameters, from the best of `starts` (kernel and noise) if given."""
-    structure, vector = flatten(kernel)
-    centre = np.append(vector, NOISE_PRIOR[0])
-    precision = np.append(np.full(len(vector), PRIOR_WIDTH**-2), NOISE_PRIOR[1] ** -2)
+    structure, prior = flatten(kernel)[0], _prior(kernel, x.shape)
     points = [np.append(flatten(start)[1], np.log(noise)) for start, noise in starts]
     stages = _stages(len(x))[-1:] if points else _stages(len(x))
     points, rng = points or _starts(kernel), np.random.default_rng(seed)
-    covariance = 300 * np.eye(len(centre))  # the inverse Hessian times the rows
-    for size, count, evaluations in stages:
+    deadline = deadline or Deadline()
+    covariance = 300 * np.eye(len(points[0]))  # the inverse Hessian times the rows
+    for stage, (size, count, evaluations) in enumerate(stages):
+        if stage and deadline.passed():
+            break
         blocks = neighbourhoods(x, size)
         evidence = Evidence(structure, x, y, [blocks[i] for i in sample(len(blocks), count, rng)])
-
-        def posterior(point: np.ndarray, evidence: Evidence = evidence) -> tuple[float, np.ndarray]:
-            loss, gradient = evidence.loss_and_gradient(point)
-            pull = precision * (point - centre)
-            return loss + 0.5 * pull @ (point - centre), gradient + pull
-
+        rows = max(evidence.rows, 1000)
         with blas_threads(1):
             best = minimise(
-                posterior,
+                functools.partial(_total, evidence.loss_and_gradient, prior),
                 points[0] if len(points) == 1 else min(points, key=evidence.loss),
-                covariance / max(evidence.rows, 1000),
-                tolerance=tolerance * max(1, evidence.rows / 500),
+                covariance / rows,
+                tolerance=tolerance * max(2, (evidence.rows / 700) ** 2),
                 evaluations=evaluations,
-                deadline=deadline or Deadline(),
+                deadline=deadline,
             )
-        points, covariance = [best.point], best.inverse_hessian * max(evidence.rows, 1000)
-        if deadline and deadline.cut_short:
-            break
+        points, covariance = [best.point], best.inverse_hessian * rows
     return Hyperparameters(structure.kernel(best.point[:-1]), np.exp(best.point[-1]), best.loss)

@@ -5,7 +5,6 @@ import math
 import operator
 from dataclasses import replace
 
-import jax
 import numpy as np
 import psutil
 
@@ -18,6 +17,7 @@ from emulax.models.gp.process import GaussianProcess, Posterior, condition
 from emulax.settings.models import GPSettings
 from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import filled, named
+from emulax.training import member
 from emulax.training.cores import blas_threads, in_parallel
 
 MOST_ROWS = 40_000
@@ -43,19 +43,17 @@ def build_kernel(settings: GPSettings, levels: tuple[int, ...]) -> kernels.Abstr
         return product * 0.1 ** (1 + min(place, 2)) if place else product
 
     total = functools.reduce(operator.add, map(term, range(16), settings.terms))
-    if settings.warp:
-        total = kernels.Warped(total, len(numbers))
-    if len(codes) == 0:
-        return total
-    by_label = kernels.Columns(kernels.Categorical(np.full(len(codes), 3.0)), codes)
-    return by_label * kernels.Columns(total, numbers) if len(numbers) else by_label
+    if len(codes):
+        by_label = kernels.Columns(kernels.Categorical(np.full(len(codes), 3.0)), codes)
+        total = by_label * kernels.Columns(total, numbers) if len(numbers) else by_label
+    return kernels.Warped(total, len(levels), skip=codes) if settings.warp else total
 
 
 def pilot(data: Dataset, start: Hyperparameters | None = None) -> Hyperparameters:
     """A quick, plain fit to one output, for decisions that precede the real one."""
     kernel = build_kernel(GPSettings(), data.levels)
     starts = [(start.kernel, start.noise)] if start else []
-    return learn(kernel, data.x, data.y[:, 0], starts=starts, tolerance=0.2)
+    return learn(kernel, data.x, data.y[:, 0], starts=starts, tolerance=0.1)
 
 
 class GPFamily(AbstractFamily):
@@ -101,7 +99,7 @@ class GPFamily(AbstractFamily):
             if len(one) == 0 or np.ptp(one.y) == 0:
                 return Hyperparameters(kernel, 1e-3, 0.0)
             starts = [
-                jax.tree.map(lambda leaf: leaf[column], (outputs.kernel, outputs.noise))
+                member((outputs.kernel, outputs.noise), column)
                 for outputs in earlier
                 if column < len(outputs.noise)
             ]

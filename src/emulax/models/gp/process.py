@@ -1,6 +1,8 @@
 """A Gaussian process conditioned on runs: one independent process per output."""
 
+import functools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -14,7 +16,7 @@ from emulax.models.gp import lapack
 from emulax.models.gp.evidence import EXACT_ROWS, learn, neighbourhoods
 from emulax.models.gp.sampling import correlated
 from emulax.models.gp.tiles import Tiles, flatten
-from emulax.training import stack
+from emulax.training import member, stack
 from emulax.training.cores import blas_threads, in_parallel
 from emulax.uncertainty.model import AbstractModel, Chunked, Moments
 
@@ -35,67 +37,86 @@ class Posterior(eqx.Module):
     alpha: Float[np.ndarray, "blocks size"]
 
 
+class _Prepared(NamedTuple):
+    """What predictions need of one output's runs. It is large, so it is derived, not saved."""
+
+    points: Float[np.ndarray, "runs inputs"]
+    panels: tuple[Float[np.ndarray, "blocks height width"], ...]
+    """Each block's inverse Cholesky factor, in strips that leave out most of its zeros."""
+
+
+def _prepare(x: np.ndarray, output: Posterior) -> _Prepared:
+    (blocks, size, inputs), (structure, vector) = x.shape, flatten(output.kernel)
+    height = size // 4 if size > 400 else size
+    panels = tuple(np.zeros((blocks, height, end)) for end in range(height, size + 1, height))
+
+    def fill(block: int) -> None:
+        if len(rows := np.flatnonzero(output.observed[block])):
+            tiles = Tiles(structure, x[block, rows])
+            whitener = lapack.whitener(lambda: tiles.matrix(vector), float(output.noise))
+            for panel in panels:
+                first, last = np.searchsorted(rows, (panel.shape[2] - height, panel.shape[2]))
+                panel[block][: last - first, rows[:last]] = whitener[first:last, :last]
+
+    in_parallel(fill, range(blocks))
+    return _Prepared(np.asarray(output.kernel.split(x.reshape(-1, inputs))[1]), panels)
+
+
+def _against_runs(
+    kernel: AbstractKernel, prepared: _Prepared, x: Array
+) -> tuple[Float[Array, "runs rows"], list[Float[Array, "blocks height rows"]]]:
+    """The covariance of the runs with the queries, and the same whitened, in strips."""
+    kernel, points = kernel.split(x)
+    cross = kernel(prepared.points, points)
+    by_block = cross.reshape(len(prepared.panels[0]), -1, len(x))
+    return cross, [panel @ by_block[:, : panel.shape[2]] for panel in prepared.panels]
+
+
+def _explained(strips: list[Array]) -> Float[Array, "blocks rows"]:
+    return functools.reduce(jnp.add, (jnp.sum(strip**2, axis=1) for strip in strips))
+
+
+def _best_block(parts: tuple, x: Array) -> tuple[Array, Float[Array, "rows size"]]:
+    strips = _against_runs(*parts, x)[1]
+    block = _explained(strips).argmax(axis=0)
+    return block, jnp.concatenate(strips, axis=1)[block, :, jnp.arange(len(x))]
+
+
 class GaussianProcess(AbstractModel):
     x: Float[np.ndarray, "blocks size inputs"]
     outputs: Posterior
-    """A stack, with the outputs first."""
-    whiteners: Float[np.ndarray, "outputs blocks size size"]
-    """Each block's inverse Cholesky factor. It is large, so it is derived rather than saved."""
+    prepared: _Prepared
+    """Both are stacks, with the outputs first."""
 
     def __init__(self, x: np.ndarray, outputs: Posterior) -> None:
         self.x, self.outputs = x, outputs
-        self.whiteners = whiteners = np.zeros((*outputs.observed.shape, x.shape[1]))
-
-        def fill(place: tuple[int, ...]) -> None:
-            output = self.output(place[0])
-            structure, vector = flatten(output.kernel)
-            if len(rows := np.flatnonzero(output.observed[place[1]])):
-                tiles = Tiles(structure, x[place[1], rows])
-                whitener = lapack.whitener(lambda: tiles.matrix(vector), float(output.noise))
-                whiteners[place][: len(rows), rows] = whitener
-
+        each = [member(outputs, column) for column in range(len(outputs.noise))]
         with blas_threads(1):
-            in_parallel(fill, np.ndindex(whiteners.shape[:2]))
-
-    def output(self, column: int) -> Posterior:
-        return jax.tree.map(lambda leaf: leaf[column], self.outputs)
+            self.prepared = stack(in_parallel(functools.partial(_prepare, x), each))
 
     def predict(self, x: Float[Array, "rows inputs"]) -> Moments:
-        def of_output(output: Posterior, whiteners: Array) -> Moments:
-            cross, whitened = _against_runs((output.kernel, self.x, whiteners), x)
+        def of_output(output: Posterior, prepared: _Prepared) -> Moments:
+            cross, strips = _against_runs(output.kernel, prepared, x)
             prior = output.kernel.diagonal(x)
-            left = prior - jnp.max(jnp.sum(whitened**2, axis=-1), axis=1)
+            left = prior - _explained(strips).max(axis=0)
             return Moments(
-                cross @ output.alpha.ravel(),
+                output.alpha.ravel() @ cross,
                 output.scale * jnp.maximum(left, 1e-15 * prior),
                 jnp.full(len(x), output.scale * output.noise),
             )
 
-        by_output = jax.vmap(of_output)(self.outputs, self.whiteners)
-        return jax.tree.map(jnp.transpose, by_output)
+        return jax.tree.map(jnp.transpose, jax.vmap(of_output)(self.outputs, self.prepared))
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Rows that take their variance from different blocks are drawn independently."""
-        draws = np.zeros((count, len(x), len(self.whiteners)))
-        for column, whiteners in enumerate(self.whiteners):
-            output = self.output(column)
-            block, whitened = Chunked(_best_block, (output.kernel, self.x, whiteners))(x)
+        draws = np.zeros((count, len(x), len(self.outputs.noise)))
+        for column in range(draws.shape[2]):
+            output, prepared = member((self.outputs, self.prepared), column)
+            block, whitened = Chunked(_best_block, (output.kernel, prepared))(x)
             for rows in (block == each for each in np.unique(block)):
                 draw = correlated(output.kernel, x[rows], whitened[rows], count, rng)
                 draws[:, rows, column] = np.sqrt(output.scale) * draw
         return draws
-
-
-def _against_runs(parts: tuple, x: Array) -> tuple[Array, Float[Array, "rows blocks size"]]:
-    kernel, runs, whiteners = parts
-    cross = kernel(x, runs.reshape(-1, runs.shape[-1]))
-    return cross, jnp.einsum("rbj,bij->rbi", cross.reshape(len(x), *runs.shape[:2]), whiteners)
-
-
-def _best_block(parts: tuple, x: Array) -> tuple[Array, Float[Array, "rows size"]]:
-    whitened = _against_runs(parts, x)[1]
-    block = jnp.argmax(jnp.sum(whitened**2, axis=-1), axis=1)
-    return block, whitened[jnp.arange(len(x)), block]
 
 
 def condition(
