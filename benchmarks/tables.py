@@ -4,6 +4,7 @@ Usage: tables.py FOLDER [NAME...]. FOLDER holds NAME.csv, with the target last, 
 NAME.splits.npz, whose `test` array lists the test rows of each split.
 """
 
+import logging
 import sys
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def one_split(table, rows):
 
 
 if __name__ == "__main__":
+    logging.disable()
     folder = Path(sys.argv[1])
     for name in sys.argv[2:] or SPLITS:
         table = pd.read_csv(folder / f"{name}.csv")

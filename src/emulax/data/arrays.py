@@ -21,6 +21,8 @@ def is_array(data: object) -> bool:
 
 def as_table(data: Any, names: Sequence[str] | str, **reading: Any) -> Table:
     """Read any source. An array's columns get `names`, or that stem and a number."""
+    if hasattr(data, "iloc") and data.ndim == 1 and not isinstance(names, str) and names[0] in data:
+        data = data.to_dict()  # one row of a DataFrame
     if not is_array(data):
         return read_table(data, **reading)
     if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):

@@ -23,9 +23,10 @@ class Basis(eqx.Module):
         """The basis and each row's coefficients. Gaps are filled from the basis, repeatedly."""
         gaps = np.isnan(y)
         full = np.where(gaps, 0, y)
-        for _ in range(30 if gaps.any() else 1):
+        # The rank is let in slowly, or spare modes would learn the first guesses at the gaps.
+        for most in [*1.12 ** np.arange(30), np.inf] if gaps.any() else [np.inf]:
             left, values, right = np.linalg.svd(full, full_matrices=False)
-            rank = size or _rank(values, y.shape)
+            rank = int(min(size or _rank(values, y.shape), most))
             coefficients = left[:, :rank] * np.sqrt(len(y))
             modes = values[:rank, None] * right[:rank] / np.sqrt(len(y))
             full = np.where(gaps, coefficients @ modes, y)

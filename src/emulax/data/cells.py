@@ -59,5 +59,5 @@ def labels(column: np.ndarray, missing: tuple[float, ...] = ()) -> tuple[list[st
 
 
 def spelling(text: str) -> str:
-    """What labels that differ only in letter case share. Single letters, such as k and K, differ."""
+    """What labels that differ only in letter case share. Single letters (k, K) stay apart."""
     return " ".join(text.casefold().split()) if len(text) > 1 else text

@@ -34,6 +34,10 @@ class Dataset:
     def observed(self) -> np.ndarray:
         return ~np.isnan(self.y)
 
+    def observed_counts(self) -> np.ndarray:
+        """How many outputs each row has."""
+        return np.count_nonzero(self.observed, axis=1)
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows])
 

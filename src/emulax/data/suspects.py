@@ -84,13 +84,21 @@ def _held_out_error(terms: np.ndarray, target: np.ndarray) -> float:
     return float(np.mean(((target - terms @ (solved @ target)) / (1 - leverage)) ** 2))
 
 
-def one_at_a_time(x: np.ndarray) -> np.ndarray | None:
-    """The baseline, if nearly every run differs from it in at most one of several inputs."""
+def one_at_a_time(x: np.ndarray, levels: tuple[int, ...]) -> np.ndarray | None:
+    """The baseline, if nearly every run differs from it in at most one of several inputs.
+
+    It is NaN for inputs that merely follow the others.
+    """
     x = x[:: 1 + len(x) // 5000]
     x = x[np.unique(repeats(x), return_index=True)[1]]
     tallies = (np.unique(column, return_counts=True) for column in x.T)
     baseline = np.array([values[counts.argmax()] for values, counts in tallies])
     moved = x != baseline
+    if np.sum(moved.mean(axis=0) < 0.9) < 2:
+        return None
+    if np.mean(moved.sum(axis=1) <= 1) < 0.95:
+        derived = derived_inputs(x, levels)
+        moved[:, derived], baseline[derived] = False, np.nan
     alone = moved.sum(axis=1) <= 1
     swept = moved[alone].sum(axis=0)
     # A category seen once beside a sweep is not such a design.

@@ -63,7 +63,7 @@ def _converted(field: dataclasses.Field, value: object) -> object:
         if least <= number <= most and math.isfinite(number):
             if kind is float:
                 return number
-            if number.is_integer():
+            if number % 1 == 0:
                 return int(number)
         limits = f"of at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
         wanted = f"a {'whole ' if kind is int else ''}number {limits}"

@@ -1,7 +1,6 @@
 """From checked runs to a pipeline: compare, choose, calibrate, then fit on every row."""
 
 import functools
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +49,7 @@ def assemble(
         x, shared = encoded.x[held.rows], encoding.basis is not None
         outcomes = validate(held, data.take(held.rows), x, rng, shared=shared)
         weights, calibration = choose(held, x, np.ones(len(x), bool), shared=shared)
-        region = Region.fit(replace(data, x=encoded.x).take(_covering(data.observed)), rng)
+        region = Region.fit(data.take(_covering(data)), encoding.inputs, rng)
 
         chosen = np.flatnonzero(weights.any(axis=1))
         parts, models = [held.candidates[place] for place in chosen], []
@@ -64,7 +63,8 @@ def assemble(
     return Assembly(pipeline, parts, held, outcomes)
 
 
-def _covering(observed: np.ndarray) -> np.ndarray:
+def _covering(data: Dataset) -> np.ndarray:
     """The runs that vouch for every output: where one kept failing, nothing is known of it."""
-    complete, sparsest = observed.all(axis=1), observed[:, observed.sum(axis=0).argmin()]
+    complete = data.observed_counts() == data.shape.outputs
+    sparsest = data.observed[:, data.observed.sum(axis=0).argmin()]
     return complete if complete.sum() >= max(3, sparsest.sum() / 2) else sparsest

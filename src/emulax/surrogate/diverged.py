@@ -1,11 +1,10 @@
 """Find runs whose output is finite but wild, before they can set the scale of everything."""
 
-from dataclasses import replace
-
+import equinox as eqx
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import one_hot
+from emulax.data.encoders import Scaler, one_hot
 from emulax.data.splits import sample
 from emulax.models.gp import condition
 from emulax.models.gp.family import pilot
@@ -14,12 +13,13 @@ from emulax.surrogate.encoding import MOST_SEPARATE_OUTPUTS, encode
 from emulax.uncertainty.model import moments
 
 
-def diverged_runs(data: Dataset) -> np.ndarray:
+def diverged_runs(data: Dataset, accepted: tuple[float, ...] = ()) -> np.ndarray:
     """A mask by row and output."""
     found = np.zeros(data.y.shape, bool)
     for column, observed in enumerate(data.observed.T):
         rows = np.flatnonzero(observed)
         found[rows[_beyond_a_gap(data.y[rows, column])], column] = True
+    found &= ~np.isin(data.y, accepted)
     if data.shape.outputs > MOST_SEPARATE_OUTPUTS:
         # Of a curve, single points may well be extreme. A diverged run spoils most of it.
         return (found.mean(axis=1, keepdims=True) > 0.5) & data.observed
@@ -47,23 +47,35 @@ def _unexplained(data: Dataset, suspect: np.ndarray) -> np.ndarray:
     """Spare suspects that a model of the other runs foresees, or that their neighbours bear out."""
     calm = np.flatnonzero(~suspect)
     calm = calm[sample(len(calm), 384, np.random.default_rng(0))]
-    encoding, known = encode(data.take(calm), ModelSettings(), (data.y[calm] > 0).all(axis=0))
+    encoding, known = encode(data.take(calm), ModelSettings(), data.y.min(axis=0) > 0)
     best = pilot(known)
-    model = condition([best.kernel], [best.noise], known.x, known.y)
-    scaled = replace(data, x=encoding.inputs.encode(data.x))
-    expected = moments(model, scaled.x[suspect])
-    error = np.abs(encoding.outputs.encode(data.y[suspect]) - expected.mean)
+    x = encoding.inputs.encode(data.x)
+    expected = moments(condition([best.kernel], [best.noise], known.x, known.y), x[suspect])
+    # The same power, but carried on up to the suspects.
+    reaching = Scaler.fit(data.y, encoding.outputs.power)
+    y = eqx.tree_at(lambda each: (each.centre, each.scale), reaching, (0, 1)).encode(data.y)
+    error = np.abs(y[suspect] - y[calm].mean() - y[calm].std() * expected.mean)
+    allowed = np.maximum(8 * y[calm].std() * np.sqrt(expected.variance), np.ptp(y[calm]))
     wild = np.zeros(len(data), bool)
-    wild[suspect] = (error > np.maximum(8 * np.sqrt(expected.variance), np.ptp(known.y)))[:, 0]
-    excursion = data.y[:, 0] - np.median(data.y)
-    points = one_hot(scaled.x, data.levels)
+    wild[suspect] = (error > allowed)[:, 0]
+    return wild & ~_borne_out(one_hot(x, data.levels), data.y[:, 0], suspect)
+
+
+def _borne_out(x: np.ndarray, y: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Suspects on a peak that nearby runs climb, or on a plateau of runs that lie together."""
+    excursion, real = y - np.median(y), np.zeros(len(y), bool)
     flank = np.quantile(np.abs(excursion[~suspect]), 1 - 2 / np.sum(~suspect))
-    for row in np.flatnonzero(wild)[: 10**8 // points.size]:
-        distances = np.sum((points - points[row]) ** 2, axis=1)
+    for row in np.flatnonzero(suspect)[: 10**8 // x.size]:
+        share = excursion / excursion[row]
+        alike = (share > 0.5) & (share < 2)
+        distances = np.sum((x - x[row]) ** 2, axis=1)
         distances[row] = np.inf
-        beside = excursion[np.argpartition(distances, 4)[:4]] * np.sign(excursion[row])
-        share = beside / abs(excursion[row])
-        plateau = np.sum((share > 0.5) & (share < 2)) >= 2
-        peak = np.sum((beside >= flank) & (share > 0.02) & (share < 2)) >= 2
-        wild[row] = not (plateau or peak)
-    return wild
+        near = np.argpartition(distances, 4)[:4]
+        climbing = (np.abs(excursion[near]) >= flank) & (share[near] > 0.02) & (share[near] < 2)
+        inside, outside = x[alike], x[~alike]
+        apart = (inside.min(axis=0) > outside.max(axis=0)) | (
+            inside.max(axis=0) < outside.min(axis=0)
+        )
+        if climbing.sum() >= 2 or (alike.sum() >= 2 and apart.any()):
+            real |= alike
+    return real

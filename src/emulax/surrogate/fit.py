@@ -17,6 +17,7 @@ from emulax.data.dataset import Dataset
 from emulax.data.roles import Names, Roles, assign
 from emulax.data.runs import Runs, read_runs
 from emulax.data.splits import copies, sample
+from emulax.data.summaries import without_summaries
 from emulax.data.suspects import derived_inputs
 from emulax.errors import InputError, listed
 from emulax.models.family import Job
@@ -89,7 +90,7 @@ def fit(
             inputs = list(table.columns)
         results = as_table(np.asarray(y) if getattr(y, "name", "") is None else y, "y")
         table, outputs = joined(table, results), list(results.columns)
-    codes = _floats(missing)
+    table, codes = without_summaries(table), _floats(missing)
     roles = assign(
         table,
         outputs,
@@ -108,10 +109,12 @@ def fit(
     seconds = time_limit or plan.default_time_limit(len(runs.data))
     job = Job(int(seed), Deadline(seconds if model == "auto" else time_limit), progress=progress)
     wild = (
-        diverged_runs(runs.data) if chosen.diverged == "drop" else np.zeros(runs.data.y.shape, bool)
+        diverged_runs(runs.data, _floats(accept))
+        if chosen.diverged == "drop"
+        else np.zeros(runs.data.y.shape, bool)
     )
     every = replace(runs.data, y=np.where(wild, np.nan, runs.data.y))
-    usable = every.take(every.observed.any(axis=1))
+    usable = every.take(every.observed_counts() > 0)
     if usable.groups.max() + 1 < len(runs.data) and np.any(again := copies(usable.x, usable.y)):
         logger.info(f"{again.sum():,} rows are copies of earlier ones, and count once.")
         usable = usable.take(~again)
@@ -204,7 +207,7 @@ def _samples(every: Dataset, usable: Dataset, built: Assembly) -> Arrays:
         rows = sample(len(arrays["x"]), most, np.random.default_rng(0))
         return {f"{name}.{key}": array[rows] for key, array in arrays.items()}
 
-    failed = every.take(~every.observed.all(axis=1))
+    failed = every.take(every.observed_counts() < every.shape.outputs)
     return (
         capped("training", x=usable.x, y=usable.y)
         | capped("failed", x=failed.x, outputs=~failed.observed)

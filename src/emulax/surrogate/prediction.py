@@ -64,7 +64,7 @@ class Prediction:
     @property
     def complete(self) -> np.ndarray:
         """False for the rows that lack an input."""
-        return ~np.isnan(self._x).any(axis=1)
+        return ~np.isnan(self._x.sum(axis=1))
 
     @property
     def distribution(self) -> Predictive:

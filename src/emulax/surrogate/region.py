@@ -11,7 +11,7 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Values, namespace, one_hot
+from emulax.data.encoders import Scaler, Values, namespace, one_hot
 from emulax.data.splits import sample
 from emulax.data.suspects import one_at_a_time
 
@@ -37,11 +37,12 @@ class Region(eqx.Module):
     levels: tuple[int, ...] = eqx.field(static=True)
 
     @classmethod
-    def fit(cls, data: Dataset, rng: np.random.Generator) -> Self:
-        numeric = np.equal(data.levels, 0)
-        origin, span = np.where(numeric, data.x.min(axis=0), 0), np.ptp(data.x, axis=0)
+    def fit(cls, data: Dataset, scaler: Scaler, rng: np.random.Generator) -> Self:
+        """From runs in raw units; `contains` takes queries as `scaler` encodes them."""
+        x, numeric = scaler.encode(data.x), np.equal(data.levels, 0)
+        origin, span = np.where(numeric, x.min(axis=0), 0), np.ptp(x, axis=0)
         width = np.where(numeric, np.where(span > 0, span, 1e-7), 1)
-        unit = (data.x - origin) / width
+        unit = (x - origin) / width
         chosen = sample(len(data), MOST_RUNS, rng)
         runs, groups = unit[chosen], data.groups[chosen]
         axes, lower, upper = _box(unit, runs, numeric)
@@ -51,10 +52,12 @@ class Region(eqx.Module):
         radius = (1.05 + 5 / len(runs)) * np.quantile(
             np.nan_to_num(nearest, posinf=0), 0.99, method="weibull"
         )
-        baseline = one_at_a_time(unit)
+        baseline = one_at_a_time(data.x, data.levels)
         return cls(
             *(origin, width, axes, lower, upper, runs, np.asarray(max(radius, 1e-6))),
-            baseline=np.zeros_like(origin) if baseline is None else baseline,
+            baseline=np.zeros_like(origin)
+            if baseline is None
+            else (scaler.encode(baseline) - origin) / width,
             most_moved=np.asarray(len(origin) if baseline is None else 1),
             levels=data.levels,
         )
@@ -74,12 +77,14 @@ class Region(eqx.Module):
 def _box(unit: np.ndarray, runs: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, ...]:
     """Directions as columns, and the limits along each."""
     axes = np.eye(len(numeric))[:, numeric]
-    # How far beyond the others each input's last run lies shows how far a new one may.
-    ends = np.partition(unit[:, numeric], (1, len(unit) - 2), axis=0)
-    gaps = np.append(ends[1] - ends[0], np.diff(np.sort(ends[-2:], axis=0), axis=0))
-    usual = np.median(gaps) if len(gaps) else 0
-    rarity = np.log(max(len(gaps) / (0.01 * len(unit)), 1))
-    margin = np.clip(rarity * np.maximum(gaps, 1.5 * usual), 0.02, 0.5).reshape(2, -1)
+    # The spacing of the last few runs at each end gives the scale of an exponential tail.
+    last = min(4, len(unit) - 1)
+    ends = np.hstack(
+        [np.sort(np.partition(side[:, numeric], last, 0)[: last + 1], 0) for side in (unit, -unit)]
+    )
+    tails = np.mean(ends[last] - ends[:last], axis=0)
+    rarity = np.log(max(len(tails) / (0.005 * len(unit)), 1))
+    margin = np.clip(rarity * tails, 0.02, 1.0).reshape(2, -1)
     lower, upper = -margin[0], np.ptp(unit[:, numeric], axis=0) + margin[1]
     if 1 < numeric.sum() <= min(len(runs) / 8, 64):
         principal = axes @ np.linalg.eigh(np.cov(runs[:, numeric].T))[1]

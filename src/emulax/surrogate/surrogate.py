@@ -15,6 +15,7 @@ from emulax.data import cells
 from emulax.data.arrays import as_table, joined
 from emulax.data.queries import find_columns, query
 from emulax.data.schema import Schema
+from emulax.data.summaries import without_summaries
 from emulax.errors import InputError, listed
 from emulax.surrogate import file
 from emulax.surrogate.function import as_function
@@ -85,6 +86,7 @@ class Surrogate:
         if y is not None:
             results = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y
             table = joined(table, as_table(results, self.outputs))
+        table = without_summaries(table)
         columns = find_columns(table, self.schema.inputs + self.schema.outputs)[len(self.inputs) :]
         absent = [name for name, column in zip(self.outputs, columns, strict=True) if not column]
         if len(absent) == len(self.outputs):

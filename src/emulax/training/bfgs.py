@@ -38,17 +38,28 @@ def minimise(
         promise = -0.5 * float(gradient @ step)
         if not promise > tolerance or share < 1e-3 or deadline.passed():
             break
-        step *= share * min(1.0, 1.5 / np.abs(step).max())
+        length = share * min(1.0, 1.5 / np.abs(step).max())
+        step *= length
         new_loss, new_gradient = loss_and_gradient(point + step)
-        change = new_gradient - gradient
-        # A rejected step measures curvature too.
-        if np.isfinite(new_loss) and (curvature := step @ change) > 1e-10:
-            # Nocedal and Wright (2006), equation 6.17, multiplied out.
-            mapped = inverse_hessian @ change / curvature
-            half = np.outer(step, (1 + change @ mapped) / (2 * curvature) * step - mapped)
-            inverse_hessian = inverse_hessian + half + half.T
+        if np.isfinite(new_loss):  # a rejected step measures curvature too
+            inverse_hessian = _updated(
+                inverse_hessian, step, new_gradient - gradient, expected=-length * gradient
+            )
         if new_loss < loss:
             point, loss, gradient, share = point + step, new_loss, new_gradient, 1.0
         else:
             share *= 0.4
     return Minimum(point, loss, inverse_hessian)
+
+
+def _updated(
+    inverse_hessian: np.ndarray, step: np.ndarray, change: np.ndarray, expected: np.ndarray
+) -> np.ndarray:
+    """Nocedal and Wright (2006): equation 6.17 multiplied out, damped as in procedure 18.2."""
+    seen, foreseen = step @ change, step @ expected
+    if seen < 0.2 * foreseen:
+        change = expected + (change - expected) * 0.8 * foreseen / (foreseen - seen)
+    curvature = step @ change
+    mapped = inverse_hessian @ change / curvature
+    half = np.outer(step, (1 + change @ mapped) / (2 * curvature) * step - mapped)
+    return inverse_hessian + half + half.T

@@ -108,7 +108,7 @@ def train(
 
 
 def _check_finite(losses: np.ndarray, models: Any, done: int) -> None:
-    bad = ~np.isfinite(losses).all(axis=0)
+    bad = ~np.isfinite(losses.sum(axis=0))
     weights = jax.tree.leaves(eqx.filter(models, eqx.is_inexact_array))
     bad[-1] |= not all(np.isfinite(leaf).all() for leaf in weights)
     if bad.any():

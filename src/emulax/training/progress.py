@@ -2,11 +2,11 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 
 
 @contextlib.contextmanager
-def progress_bar(title: str, total: int, *, show: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(title: str, total: int, *, show: bool) -> Generator[Callable[[int], None]]:
     """Yields a function to call with each further amount of work done."""
     if not (show and sys.stderr.isatty()):
         yield lambda amount: None

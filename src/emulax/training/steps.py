@@ -7,7 +7,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 Loss = Callable[[Any, Any, Array], Float[Array, " rows"]]
 """From a model, a batch and a random key, the loss of each row."""
@@ -51,7 +51,7 @@ def advance(
     optimizer: optax.GradientTransformation,
     group: Group,
     steps: Steps,
-    count: Array,
+    count: ArrayLike,
 ) -> tuple[Group, Float[Array, "members steps"]]:
     """Take the first `count` of the steps, and return each one's loss."""
     update = optax.with_extra_args_support(optimizer).update

@@ -6,6 +6,7 @@ lock, so that fits could not share the cores; its Cython ones, called through ct
 
 import ctypes
 import functools
+import importlib
 from collections.abc import Callable
 
 import numpy as np
@@ -19,9 +20,10 @@ JITTER = 1e-12
 @functools.cache
 def _routine(name: str) -> Callable[..., None]:
     from scipy import LowLevelCallable
-    from scipy.linalg import cython_lapack
 
-    exported = LowLevelCallable.from_cython(cython_lapack, name)
+    exported = LowLevelCallable.from_cython(
+        importlib.import_module("scipy.linalg.cython_lapack"), name
+    )
     address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
@@ -52,9 +54,9 @@ def cholesky(build: Callable[[], np.ndarray], noise: float, *, share: bool = Tru
 
 
 def solve(factor: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    from scipy.linalg.blas import dtrsv
+    from scipy.linalg import cho_solve
 
-    return dtrsv(factor.T, dtrsv(factor.T, vector, trans=1))
+    return cho_solve((factor.T, False), vector, check_finite=False)
 
 
 def inverse_from(factor: np.ndarray) -> np.ndarray:

@@ -69,7 +69,7 @@ def _against_runs(
     kernel, points = kernel.split(x)
     cross = kernel(prepared.points, points)
     by_block = cross.reshape(len(prepared.panels[0]), -1, len(x))
-    return cross, [panel @ by_block[:, : panel.shape[2]] for panel in prepared.panels]
+    return cross, [jnp.matmul(panel, by_block[:, : panel.shape[2]]) for panel in prepared.panels]
 
 
 def _explained(strips: list[Array]) -> Float[Array, "blocks rows"]:

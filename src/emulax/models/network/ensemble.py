@@ -19,10 +19,6 @@ def _heads(network: Any, features: Array) -> tuple[Array, Array]:
     return mean, unbounded / jnp.sqrt(1 + (unbounded / 16) ** 2)
 
 
-def _errors(mean: Array, y: Array) -> Array:
-    return jnp.where(jnp.isnan(y), 0, mean - jnp.nan_to_num(y))
-
-
 def gaussian_loss(
     network: Any, batch: tuple[Array, Array], key: Array, beta: float = 0.5
 ) -> Float[Array, " rows"]:
@@ -33,14 +29,9 @@ def gaussian_loss(
     """
     x, y = batch
     mean, log_variance = _heads(network, x)
-    terms = log_variance + _errors(mean, y) ** 2 * jnp.exp(-log_variance)
+    terms = log_variance + (mean - jnp.nan_to_num(y)) ** 2 * jnp.exp(-log_variance)
     weights = jax.lax.stop_gradient(jnp.exp(beta * log_variance))
     return jnp.mean(jnp.where(jnp.isnan(y), 0, weights * terms), axis=-1)
-
-
-def squared_error(network: Any, batch: tuple[Array, Array], key: Array) -> Float[Array, " rows"]:
-    x, y = batch
-    return jnp.mean(_errors(_heads(network, x)[0], y) ** 2, axis=-1)
 
 
 class Ensemble(AbstractModel):

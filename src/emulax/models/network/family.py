@@ -11,7 +11,7 @@ from emulax.data.dataset import Dataset, Shape
 from emulax.data.encoders import one_hot
 from emulax.data.splits import folds
 from emulax.models.family import AbstractFamily, Job
-from emulax.models.network.ensemble import Ensemble, gaussian_loss, squared_error
+from emulax.models.network.ensemble import Ensemble, gaussian_loss
 from emulax.nn import MLP
 from emulax.settings.models import MLPSettings
 from emulax.storage.arrays import Arrays
@@ -20,7 +20,7 @@ from emulax.training import Batches, Cosine, EarlyStopping, stack, train
 
 _MOST_WATCHED = 1024
 
-# A line search needs a loss whose gradient is its own.
+# For line searches and validation, which compare the loss's values.
 _unweighted_loss = functools.partial(gaussian_loss, beta=0.0)
 
 
@@ -78,7 +78,7 @@ class MLPFamily(AbstractFamily):
                 steps=steps,
                 schedule=np.ones_like if lbfgs else Cosine(cycles=settings.cycles),
                 validation=watched,
-                validation_loss=squared_error,
+                validation_loss=_unweighted_loss,
                 stopping=EarlyStopping(settings.patience, burn_in=steps // 100),
                 check_every=5 if lbfgs else 50,
                 deadline=job.deadline,

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check peers
+
+demo: .venv/.installed
+	$(BIN)/emulax demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto
+
+check: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/ty check --python .venv src
+	$(BIN)/lint-imports
+
+# The libraries that benchmarks/ compares against, in an environment of their own.
+peers:
+	$(PYTHON) -m venv benchmarks/.peers
+	benchmarks/.peers/bin/pip install -q -r benchmarks/peers.txt
+	benchmarks/.peers/bin/pip install -q --no-deps autoemulate==2.1.2
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@ .venv/.installed

@@ -1,0 +1,31 @@
+import pytest
+
+from emulax import InputError
+from emulax.settings.models import GPSettings, MLPSettings
+
+
+def test_text_and_python_values_agree():
+    typed = MLPSettings.parse({"Learning-Rate": "1e-3", "steps": "2e3", "batch_size": "auto"})
+    assert typed == MLPSettings(learning_rate=0.001, steps=2000)
+    assert GPSettings.parse({"kernel": "RBF * linear + periodic", "warp": "No"}).terms == [
+        ["rbf", "linear"],
+        ["periodic"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "message"),
+    [
+        (MLPSettings, {"widht": 3}, "Did you mean 'width'"),
+        (MLPSettings, {"width": 2.5}, "whole number from 1 to 4096"),
+        (MLPSettings, {"steps": "inf"}, "whole number of at least 1"),
+        (MLPSettings, {"learning_rate": "nan"}, "number of at least"),
+        (MLPSettings, {"optimizer": "newton"}, "one of adam, sgd, lbfgs"),
+        (GPSettings, {"kernel": "matern5"}, "Did you mean 'matern52'"),
+        (GPSettings, {"warp": "maybe"}, "true or false"),
+        (GPSettings, {"members": 3}, "no setting 'members'"),
+    ],
+)
+def test_bad_settings_are_named(kind, values, message):
+    with pytest.raises(InputError, match=message):
+        kind.parse(values)
