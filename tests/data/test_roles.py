@@ -66,10 +66,14 @@ def test_a_stray_word_does_not_make_a_category():
     assert roles({"c": COUNT % 3}, categorical="C").categories == {"c"}
 
 
-@pytest.mark.parametrize("run", [COUNT // 5, [f"case_{i // 5}" for i in COUNT]])
+@pytest.mark.parametrize(
+    "run", [COUNT // 5, [f"case_{i // 5}" for i in COUNT], np.where(COUNT % 5, np.nan, COUNT)]
+)
 def test_a_long_table_is_grouped_by_its_runs(run):
-    found = assign(read_table({"Case": run, "mach": A[COUNT // 5], "x": COUNT % 5, "cp": B}), "cp")
-    assert (found.inputs, found.group) == (["mach", "x"], "Case")
+    table = read_table({"Case": run, "mach": A[COUNT // 5], "x": COUNT % 5, "cp": B})
+    for options in {}, {"ignore": "case"}, {"inputs": "mach,x"}:
+        found = assign(table, "cp", **options)
+        assert (found.inputs, found.group) == (["mach", "x"], ["Case"])
 
 
 def test_ignore_and_patterns():
@@ -81,3 +85,12 @@ def test_ignore_and_patterns():
 def test_a_column_cannot_have_two_roles():
     with pytest.raises(InputError, match="'y' cannot be both"):
         roles({}, inputs="a,y")
+
+
+def test_digits_kept_as_text_are_labels():
+    assert roles({"naca": ["0012", "2412", "4412", "0015"] * 10}).categories == {"naca"}
+
+
+def test_numbers_with_units_are_not_dropped_as_free_text():
+    with pytest.raises(InputError, match="'throttle' holds numbers with a unit"):
+        roles({"throttle": [f"{i}%" for i in COUNT]})

@@ -3,10 +3,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from jax.test_util import check_grads
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import kernels as peer
 
 from emulax import kernels
+from emulax.kernels.standard import squared_distances
 
 LENGTH = np.array([0.5, 2.0, 1.0])
 X, Z = np.random.default_rng(0).normal(size=(2, 7, 3))
@@ -76,3 +79,15 @@ def test_is_a_covariance(kernel, seed, scale):
 def test_gradients_are_finite_where_points_coincide(kernel):
     gradients = jax.jit(jax.grad(lambda kernel, x: kernel(x, x).sum(), (0, 1)))(kernel, X)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(gradients))
+
+
+@pytest.mark.parametrize("inputs", [2, 40])
+def test_distances_and_their_derivatives_for_few_and_many_inputs(inputs):
+    x, z = np.random.default_rng(0).normal(size=(2, 5, inputs))
+    assert_allclose(squared_distances(x, z), cdist(x, z, "sqeuclidean"))
+    check_grads(squared_distances, (x, z), order=2)
+
+
+def test_a_very_short_length_leaves_the_other_inputs_their_precision():
+    x = np.array([[1.0, 0.0], [1.0, 0.01]])
+    assert kernels.SquaredExponential([1e-9, 1])(x, x)[0, 1] == pytest.approx(np.exp(-5e-5), 1e-12)

@@ -42,7 +42,9 @@ def test_evidence_is_the_gaussian_density(rows):
 
 def test_gradient_matches_finite_differences():
     x, y = runs(300)
-    kernel = kernels.Warped(kernels.Matern(LENGTH) + 0.1 * kernels.Matern(LENGTH, 0.5), 2)
+    kernel = kernels.Warped(
+        kernels.Matern(LENGTH) + 0.1 * kernels.Matern(LENGTH, 0.5) * kernels.Matern(LENGTH, 1.5), 2
+    )
     structure, vector = flatten(kernel)
     evidence, point = Evidence(structure, x, y, neighbourhoods(x, 200)), np.append(vector, -3)
     steps = 1e-5 * np.eye(len(point))

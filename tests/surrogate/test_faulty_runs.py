@@ -59,7 +59,9 @@ def test_a_code_stops_the_fit_until_declared(column):
     assert fit(**coded, accept=[-999]).validation["y"]["rows"] == 60
 
 
-@pytest.mark.parametrize("wild", [[25.0], [-1e12], [3e4, -1e7, 1e30]])
+@pytest.mark.parametrize(
+    "wild", [[25.0], [-1e12], [3e4, -1e7, 1e30], np.logspace(6, 30, 12).tolist()]
+)
 def test_diverged_runs_are_left_out_and_named(wild):
     model = fit(**spoiled("y", *wild))
     assert model.predict(MIDDLE).mean["y"] == pytest.approx(0.75)
@@ -126,3 +128,51 @@ def test_clean_public_tables_lose_no_column_or_run(shared, name):
     *inputs, output = path.read_text().split("\n", 1)[0].split(",")
     model = emulax.fit(path, outputs=output, model="linear")
     assert (model.inputs, model.record.failed) == (tuple(inputs), {output: 0})
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "good"),
+    [("status", "Diverged", "no errors"), ("exit_code", 139, 0), ("converged", False, True)],
+)
+def test_a_status_column_marks_failed_runs(name, bad, good, caplog):
+    changes = spoiled("y", 0.1, 0.2, 0.3) | {name: [bad] * 3 + [good] * 57}
+    model = fit(**changes)
+    assert (model.inputs, model.record.failed) == (("a", "b"), {"y": 3, "z": 3})
+    assert f"3 of 60 runs failed, going by '{name}'" in caplog.text
+    assert model.evaluate(TABLE | changes)["y"]["rmse"] < 1e-6
+
+
+def test_a_lone_code_in_an_input_stops_the_fit():
+    with pytest.raises(InputError, match="'a': -999 occurs once"):
+        fit(**spoiled("a", -999))
+
+
+def test_evaluate_stops_at_codes_too():
+    model, coded = fit(), TABLE | spoiled("y", -999, -999)
+    with pytest.raises(InputError, match="--missing -999"):
+        model.evaluate(coded)
+    assert model.evaluate(coded, missing=-999)["y"]["rows"] == 58
+
+
+def test_divergence_in_a_tiny_table_and_in_part_of_a_curve():
+    tiny = emulax.fit(A[:8], np.append(1e30, 2 * A[1:8]), model="linear")
+    curves = np.outer(A, np.linspace(1, 2, 30))
+    curves[0, :10] = 1e12
+    many = emulax.fit(A, curves, model="linear")
+    assert tiny.predict(0.5).mean["y"] == pytest.approx(1)
+    assert many.predict(0.5).mean["y0"] == pytest.approx(0.5)
+
+
+def test_an_output_in_other_units_is_named_as_a_result(caplog):
+    fit(y_lbf=0.2248 * np.sin(9 * A * B), y=np.sin(9 * A * B))
+    assert "'y_lbf'" in caplog.text and "--inputs a,b" in caplog.text
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_sweeps_with_an_offset_each_fit_and_suggest_their_groups(seed, caplog):
+    """The best length along mach is next to zero, which must not cost the precision along x."""
+    rng, run = np.random.default_rng(seed), np.repeat(np.arange(15), 12)
+    mach, x = rng.uniform(0.3, 0.8, 15)[run], np.tile(np.linspace(0, 1, 12), 15)
+    table = {"mach": mach, "x": x, "y": mach + x + 0.3 * rng.normal(size=15)[run]}
+    assert emulax.fit(table, outputs="y").evaluate(table)["y"]["rmse"] < 1e-3
+    assert "--group mach" in caplog.text

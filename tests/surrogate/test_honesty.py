@@ -98,7 +98,7 @@ def region(x):
 @pytest.mark.parametrize(("rows", "inputs"), [(20, 2), (50, 8), (300, 1), (300, 20), (3000, 5)])
 def test_fresh_rows_are_in_range(kind, rows, inputs):
     draw = getattr(np.random.default_rng(0), kind)
-    shares = [region(draw(size=(rows, inputs)))(draw(size=(500, inputs))).mean() for _ in range(8)]
+    shares = [region(draw(size=(rows, inputs)))(draw(size=(500, inputs))).mean() for _ in range(20)]
     assert np.mean(shares) >= 0.95
 
 

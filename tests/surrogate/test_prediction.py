@@ -85,6 +85,18 @@ def test_bad_queries_name_the_cause(wing_model, query, message):
         wing_model.predict(query)
 
 
+def test_names_and_labels_can_be_typed_loosely(wing_model):
+    loose = wing_model.predict({"Mach": 0.5, "alpha": 2.0, "flap": "\uff35p."})
+    assert loose.mean["LIFT"] == wing_model.predict(POINT).mean["lift"]
+    with pytest.raises(KeyError, match="Did you mean 'lift'"):
+        loose.mean["lfit"]
+
+
+def test_a_traced_category_is_refused(wing_model):
+    with pytest.raises(InputError, match="'flap' is a category"):
+        jax.jit(wing_model.as_function())(POINT | {"flap": 1})
+
+
 def test_another_unit_is_refused():
     model = emulax.fit(
         {"span [m]": np.arange(9.0) / 2, "y": np.arange(9.0)}, outputs="y", model="linear"

@@ -1,5 +1,5 @@
 import emulax
-from emulax.cli.options import Data, Decimal, Json, Level, Model, Sheet
+from emulax.cli.options import Accept, Data, Decimal, Json, Level, Missing, Model, Sheet
 from emulax.cli.printing import print_json, print_scores
 
 
@@ -8,11 +8,15 @@ def evaluate(
     data: Data,
     level: Level = 0.9,
     as_json: Json = False,
+    missing: Missing = None,
+    accept: Accept = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
 ) -> None:
     """Score a surrogate on runs whose results are known."""
-    scores = emulax.load(model).evaluate(data, level=level, sheet=sheet, decimal=decimal)
+    scores = emulax.load(model).evaluate(
+        data, level=level, missing=missing or (), accept=accept or (), sheet=sheet, decimal=decimal
+    )
     if as_json:
         print_json({"outputs": scores})
     else:

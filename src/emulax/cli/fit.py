@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import emulax
-from emulax.cli.options import Data, Decimal, Sheet
+from emulax.cli.options import Accept, Data, Decimal, Missing, Sheet
 from emulax.cli.printing import print_verdicts
 from emulax.errors import InputError
 from emulax.settings.models import ModelSettings
@@ -19,10 +19,6 @@ def _columns(text: str) -> object:
     return Option(metavar="NAMES", help=text)
 
 
-def _numbers(text: str) -> object:
-    return Option(metavar="NUMBER", help=f"{text} Can be repeated.")
-
-
 def fit(
     data: Data,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")],
@@ -31,10 +27,10 @@ def fit(
     ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
     categorical: Annotated[list[str] | None, _columns("Inputs whose numbers are labels.")] = None,
     group: Annotated[
-        str | None, Option(metavar="NAME", help="Hold out rows together that agree in this column.")
+        list[str] | None, _columns("Hold out rows together that agree in these.")
     ] = None,
-    missing: Annotated[list[float] | None, _numbers("A code for no value, such as -999.")] = None,
-    accept: Annotated[list[float] | None, _numbers("A real value that looks like a code.")] = None,
+    missing: Missing = None,
+    accept: Accept = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
     model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = "auto",
@@ -62,7 +58,7 @@ def fit(
         inputs=inputs or None,
         ignore=ignore or (),
         categorical=categorical or (),
-        group=group,
+        group=group or (),
         missing=missing or (),
         accept=accept or (),
         sheet=sheet,

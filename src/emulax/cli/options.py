@@ -20,3 +20,11 @@ Decimal = Annotated[
 ]
 Level = Annotated[float, Option(help="The share of runs that an interval should hold.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Missing = Annotated[
+    list[float] | None,
+    Option(metavar="NUMBER", help="A code for no value, such as -999. Repeatable."),
+]
+Accept = Annotated[
+    list[float] | None,
+    Option(metavar="NUMBER", help="A real value that looks like a code. Repeatable."),
+]

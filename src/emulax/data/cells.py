@@ -2,6 +2,8 @@
 
 import math
 import re
+import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -59,5 +61,10 @@ def labels(column: np.ndarray, missing: tuple[float, ...] = ()) -> tuple[list[st
 
 
 def spelling(text: str) -> str:
-    """What labels that differ only in letter case share. Single letters (k, K) stay apart."""
-    return " ".join(text.casefold().split()) if len(text) > 1 else text
+    """A label, less its letter case and full stop. Single letters (k, K) stay apart."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).split())
+    return (plain.casefold().removesuffix(".") or plain) if len(plain) > 1 else plain
+
+
+def as_codes(values: float | Iterable[float]) -> tuple[float, ...]:
+    return tuple(filter(math.isfinite, map(float, np.atleast_1d(np.asarray(values)))))

@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 from emulax.errors import InputError, listed, suggestion
+
+Value = TypeVar("Value")
 
 # Round brackets need a space before them, as in Cl(f) they are part of the name.
 # A bare number, as in x[0], is an index.
@@ -32,6 +35,15 @@ def find(name: str, columns: Collection[str]) -> str | None:
         if matches:
             return matches[0]
     return None
+
+
+class ByName(dict[str, Value]):
+    """Values by column, which can be asked for as people type the name."""
+
+    def __missing__(self, name: str) -> Value:
+        if not isinstance(name, str) or (found := find(name, self.keys())) is None:
+            raise KeyError(f"{name!r}. {suggestion(str(name), self)}")
+        return self[found]
 
 
 def select(patterns: str | Sequence[str], columns: Collection[str], source: str) -> list[str]:
@@ -74,3 +86,9 @@ def _folded(name: str) -> str:
 
 def _stem(name: str) -> str:
     return split_unit(name.strip())[0]
+
+
+def words(name: str) -> str:
+    """`RunID`, `run_id` and `Run-Id [-]` are all "run id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(name)[0])
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))

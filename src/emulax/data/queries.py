@@ -68,7 +68,9 @@ def codes(table: Table, name: str, known: Sequence[str], missing: tuple[float, .
     labels, rows = cells.labels(table.columns[name], missing)
     places = {cells.spelling(label): place for place, label in enumerate(known)}
     # An apostrophe is how a predicted table keeps a label from becoming a formula.
-    places = {f"'{label}": place for label, place in places.items()} | places
+    places = {cells.spelling(f"'{label}"): place for place, label in enumerate(known)} | places
+    if places.keys() >= {"false", "true"}:
+        places = {"0": places["false"], "1": places["true"]} | places
     for position, label in enumerate(labels):
         if cells.spelling(label) not in places:
             raise InputError(

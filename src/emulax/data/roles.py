@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulax.data import cells, names
+from emulax.data.names import words
 from emulax.data.splits import repeats
+from emulax.data.status import is_status, reported_failures
 from emulax.data.table import Table
 from emulax.errors import InputError, listed
 
@@ -15,7 +17,7 @@ Names = str | Sequence[str]
 
 _COUNTED = (
     r"run|case|sample|trial|job|row|sim(ulation)?|eval(uation)?|exp(eriment)?|test|point|dp"
-    r"|design( point)?|rep(licate|etition|eat)?|reali[sz]ation"
+    r"|design( point)?|rep(licate|etition|eat)?|reali[sz]ation|file|folder|dir(ectory)?"
 )
 _NUMBER = r"id|no|nr|num(ber)?|index|idx|name|label|#"
 _IDENTIFIER = re.compile(rf"({_COUNTED})( ?({_NUMBER}))?|{_NUMBER}|.* (id|uuid)|uuid|unnamed.*")
@@ -23,8 +25,9 @@ _SEED = re.compile(r"(.* |rng|random)?seed( \d+)?|random state")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
 _LOG_NAME = re.compile(
     r"(wall|wall ?clock|cpu|elapsed|run|solver?) ?time( s(ec(onds)?)?)?|elapsed|exit code"
-    r"|(run |solver )?status|converged|comments?|notes?|remarks?|description|host(name)?"
+    r"|comments?|notes?|remarks?|description|host(name)?"
 )
+_WITH_UNIT = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)? ?([^\d_.\s-]\S{0,7})", re.IGNORECASE)
 _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.*|\d{1,2}:\d\d.*|(\d{1,2}[-/ .]*)?"
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .,]*(\d{1,2}[-/ ,]+)?\d{2,4}\b.*",
@@ -39,7 +42,10 @@ class Roles:
     categories: set[str]
     unused: dict[str, str]
     """Each unused column, with the reason."""
-    group: str | None
+    group: list[str]
+    """Rows that agree in these columns are held out together."""
+    status: list[str]
+    """Columns that say whether a run succeeded."""
 
 
 def assign(
@@ -49,7 +55,7 @@ def assign(
     inputs: Names | None = None,
     ignore: Names = (),
     categorical: Names = (),
-    group: str | None = None,
+    group: Names = (),
     missing: tuple[float, ...] = (),
 ) -> Roles:
     def select(patterns: Names) -> list[str]:
@@ -59,9 +65,7 @@ def assign(
     results = [name for name in select(outputs) if name not in unused]
     if not results:
         raise InputError(f"Name the columns to predict with --outputs: {listed(table.columns)}.")
-    declared, groups = set(select(categorical)), select(group or ())
-    if len(groups) > 1:
-        raise InputError(f"--group takes one column, not {listed(groups)}.")
+    declared, groups = set(select(categorical)), select(group)
     named = [name for name in select(inputs or ()) if name not in unused]
     if both := [name for name in named if name in results]:
         raise InputError(f"{listed(map(repr, both))} cannot be both an input and an output.")
@@ -69,12 +73,19 @@ def assign(
     succeeded = np.any(
         [~np.isnan(cells.numbers(table.columns[name], missing).values) for name in results], axis=0
     )
-    columns = {name: table.columns[name][succeeded] for name in others}
+    status = [name for name in others if name not in named and is_status(name)]
+    for name in status:
+        succeeded &= ~reported_failures(name, table.columns[name])
+    columns = {
+        name: column[succeeded] for name, column in table.columns.items() if name not in results
+    }
     for name in others:
         if inputs is not None and name not in named:
             unused[name] = "not among --inputs"
         elif name in named or name in declared or not succeeded.any():
             continue
+        elif name in status:
+            unused[name] = "says which runs failed"
         elif reason := _bookkeeping(name, columns[name], missing):
             unused[name] = reason
     chosen = named if inputs is not None else [name for name in others if name not in unused]
@@ -84,9 +95,9 @@ def assign(
                 unused[name] = "identifies runs"
                 chosen.remove(name)
     if not groups:
-        spare = [name for name in others if name not in chosen and _named_as_identifier(name)]
+        spare = [name for name in columns if name not in chosen and _named_as_identifier(name)]
         groups = [name for name in spare if _ties_runs(name, chosen, columns)][:1]
-    elif inputs is None and groups[0] in chosen and _is_text(columns[groups[0]]):
+    elif inputs is None and groups[0] in chosen and _is_text(columns[groups[0]]) and not groups[1:]:
         # Held-out groups would all be labels that the model has never seen.
         unused[groups[0]] = "names the groups"
         chosen.remove(groups[0])
@@ -97,37 +108,34 @@ def assign(
             + (f", as these are unused: {why}. Name the inputs with --inputs." if why else ".")
         )
     categories = {name for name in chosen if name in declared or _is_text(columns[name])}
-    return Roles(chosen, results, categories, unused, groups[0] if groups else None)
-
-
-def _words(name: str) -> str:
-    """`RunID`, `run_id` and `Run-Id [-]` are all "run id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names.split_unit(name)[0])
-    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+    return Roles(chosen, results, categories, unused, groups, status)
 
 
 def _named_as_identifier(name: str) -> bool:
-    return bool(_IDENTIFIER.fullmatch(_words(name)))
+    return bool(_IDENTIFIER.fullmatch(words(name)))
 
 
 def _is_text(column: np.ndarray) -> bool:
     """Stray words do not make a category, unless they are one of a few settings, like `auto`."""
     if column.dtype != object:
         return False
-    values, words = cells.numbers(column)
+    values, stray = cells.numbers(column)
     values = values[~np.isnan(values)]
-    if len(words) > len(values):
+    if len(stray) > len(values):
         return True
-    return len(words) >= max(3, 0.1 * len(column)) and len(np.unique(values)) <= 10
+    if not any(isinstance(cell, int | float) for cell in column):
+        # Digits that were kept as text, such as 0012, are codes if there are few of them.
+        return 0 < len(np.unique(values)) <= min(24, len(values) / 2)
+    return len(stray) >= max(3, 0.1 * len(column)) and len(np.unique(values)) <= 10
 
 
 def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> str | None:
-    words = _words(name)
-    if _SEED.fullmatch(words):
+    spelled = words(name)
+    if _SEED.fullmatch(spelled):
         return "a seed"
-    if _DATE_NAME.fullmatch(words):
+    if _DATE_NAME.fullmatch(spelled):
         return "a date or time"
-    if _LOG_NAME.fullmatch(words):
+    if _LOG_NAME.fullmatch(spelled):
         return "a record of the run"
     if not _is_text(column):
         empty = np.isnan(cells.numbers(column, missing).values)
@@ -140,6 +148,12 @@ def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> s
     if len(labels) == 1:
         return "the same text throughout"
     if len(labels) == len(column) or len(labels) > max(12, len(column) / 2):
+        suffixes = {match and match[1] for match in map(_WITH_UNIT.fullmatch, labels)}
+        if len(suffixes) == 1 and None not in suffixes and not _named_as_identifier(name):
+            raise InputError(
+                f"Column {name!r} holds numbers with a unit typed in, such as {labels[0]!r}. Move "
+                "the unit to the header, or leave the column out with --ignore."
+            )
         return "free text"
     return None
 
@@ -150,6 +164,12 @@ def _codes(column: np.ndarray) -> np.ndarray:
     return np.unique(column, return_inverse=True)[1]
 
 
+def run_numbers(column: np.ndarray) -> np.ndarray:
+    """A run's name is often written on its first row only, so empty cells continue the last."""
+    codes = cells.labels(column)[1]
+    return codes[np.maximum.accumulate(np.where(codes < 0, 0, np.arange(len(codes))))]
+
+
 def _constant_within(runs: np.ndarray, column: np.ndarray) -> bool:
     _, first, inverse = np.unique(runs, return_index=True, return_inverse=True)
     codes = _codes(column)
@@ -158,7 +178,7 @@ def _constant_within(runs: np.ndarray, column: np.ndarray) -> bool:
 
 def _ties_runs(name: str, inputs: list[str], columns: dict[str, np.ndarray]) -> bool:
     """Whether the column repeats over rows that share some input, as in a long table."""
-    runs = _codes(columns[name])
+    runs = run_numbers(columns[name])
     if not 3 <= len(np.unique(runs)) < len(runs):
         return False
     return any(_constant_within(runs, columns[other]) for other in inputs if other != name)
@@ -184,7 +204,7 @@ def _identifiers(
             count == 1
             or count > len(runs) / 2
             or explained
-            or _words(name).startswith(("rep", "run"))
+            or words(name).startswith(("rep", "run"))
         ):
             found.append(name)
     first = next(iter(table.columns))
@@ -198,7 +218,7 @@ def _counts_rows(table: Table, name: str, inputs: list[str], outputs: list[str])
     counter = cells.numbers(table.columns[name]).values
     if name in table.units or counter[0] not in (0, 1) or np.any(np.diff(counter) != 1):
         return False
-    if re.fullmatch(r"column \d+", _words(name)) and len(inputs) > 1:
+    if re.fullmatch(r"column \d+", words(name)) and len(inputs) > 1:
         return True
     others = [
         cells.numbers(table.columns[other]).values[:2000] for other in inputs if other != name

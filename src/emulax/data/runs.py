@@ -9,10 +9,11 @@ import numpy as np
 
 from emulax.data import cells
 from emulax.data.dataset import Dataset
-from emulax.data.queries import codes
-from emulax.data.roles import Roles
+from emulax.data.queries import codes, find_columns, query
+from emulax.data.roles import Roles, run_numbers
 from emulax.data.schema import Schema, Variable
-from emulax.data.splits import groups_of
+from emulax.data.splits import groups_of, repeats
+from emulax.data.status import is_status, reported_failures
 from emulax.data.suspects import missing_code
 from emulax.data.table import Table
 from emulax.errors import InputError, listed
@@ -38,7 +39,14 @@ def read_runs(
 ) -> Runs:
     numeric = [name for name in roles.inputs + roles.outputs if name not in roles.categories]
     values = {name: _numbers(table, name, missing, name in roles.outputs) for name in numeric}
-    _refuse_codes(table, values, accept)
+    without_results = np.isnan(np.column_stack([values[name] for name in roles.outputs]))
+    for status in roles.status:
+        failed = reported_failures(status, table.columns[status])
+        _report(table, status, failed, "failed, going by")
+        for name in roles.outputs:
+            values[name][failed] = np.nan
+    for name, column in values.items():
+        _refuse_code(table, name, column, accept, lone=name in roles.inputs)
     y = np.column_stack([values[name] for name in roles.outputs])
     succeeded = ~np.isnan(y).all(axis=1)
     inputs = []
@@ -59,15 +67,17 @@ def read_runs(
             f"{table.source} has {features:,} inputs and category labels, and the limit is "
             f"{MOST_FEATURES:,}. Choose with --inputs or --ignore."
         )
-    _report_failures(table, roles.outputs, np.isnan(y))
+    _report_failures(table, roles.outputs, without_results)
     x = np.column_stack([values[name] for name in roles.inputs])
     rows = np.flatnonzero(~np.isnan(x).any(axis=1))
     x, y = x[rows], y[rows]
-    declared = None if roles.group is None else _declared_groups(table, roles.group)[rows]
+    declared = _declared_groups(table, roles.group)[rows] if roles.group else None
     data = Dataset(x, y, groups_of(x, declared) if len(x) else rows, schema.levels)
     for name, observed in zip(roles.outputs, data.observed.T, strict=True):
         if (count := len(np.unique(data.groups[observed]))) < FEWEST_RUNS:
-            what = "distinct usable runs" if declared is None else f"groups of {roles.group!r}"
+            what = (
+                "distinct usable runs" if declared is None else f"groups of {listed(roles.group)}"
+            )
             raise InputError(
                 f"{table.source} has too few {what} for {name!r}: {count}, where fitting needs "
                 f"at least {FEWEST_RUNS}."
@@ -75,18 +85,38 @@ def read_runs(
     return Runs(schema, data, lambda row: table.where(int(rows[row])))
 
 
+def known_runs(
+    table: Table, schema: Schema, accept: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs and outputs of runs to score a model on. An absent output is all NaN."""
+    columns = find_columns(table, schema.inputs + schema.outputs)
+    outputs = columns[len(schema.inputs) :]
+    if not any(outputs):
+        query(table, schema.outputs, ())  # raises, with the nearest name
+    x, y = query(table, schema.inputs, schema.missing), np.full((len(table), len(outputs)), np.nan)
+    for place, name in enumerate(outputs):
+        if name:
+            y[:, place] = cells.numbers(table.columns[name], schema.missing).values
+    for status in filter(is_status, table.columns.keys() - set(columns)):
+        y[reported_failures(status, table.columns[status])] = np.nan
+    for name, column in zip(columns, [*x.T, *y.T], strict=True):
+        _refuse_code(table, name or "", column, accept)
+    return x, y
+
+
 def _numbers(table: Table, name: str, missing: tuple[float, ...], is_output: bool) -> np.ndarray:
     column = table.columns[name]
     values, words = cells.numbers(column, missing)
     # In an output a word marks a failed run, but text with digits is a number that was mistyped.
     mistyped = [row for row in words if column[row][:1] in "+-.0123456789"]
+    if np.isnan(values).all() and len(words) == 0:
+        raise InputError(f"{table.source}, column {name!r}: every run failed or has no value.")
     if np.isnan(values).all() or len(mistyped) > max(1, 0.05 * len(column)):
-        row = (mistyped or words.tolist() or [0])[0]
-        cell = repr(column[row]) if column.dtype == object else "an empty cell"
+        row = (mistyped or words.tolist())[0]
         advice = "Outputs must be numbers." if is_output else "Correct it, or use --categorical."
         raise InputError(
-            f"{table.source}, {table.where(row)}, column {name!r}: {cell} is not a number, and "
-            f"there are more like it. {advice}"
+            f"{table.source}, {table.where(row)}, column {name!r}: {column[row]!r} is not a "
+            f"number, and there are more like it. {advice}"
         )
     if np.any(huge := np.abs(values) > LARGEST):
         if not is_output:
@@ -98,17 +128,18 @@ def _numbers(table: Table, name: str, missing: tuple[float, ...], is_output: boo
     return values
 
 
-def _refuse_codes(table: Table, values: dict[str, np.ndarray], accept: tuple[float, ...]) -> None:
-    for name, column in values.items():
-        if suspect := missing_code(column[~np.isin(column, accept)]):
-            code, count = suspect
-            text = repr(code).removesuffix(".0")
-            raise InputError(
-                f"{table.source}, column {name!r}: {text} occurs {count:,} times (first in "
-                f"{table.where(int(np.argmax(column == code)))}), far from all other values, as "
-                f"a code for missing data would. Add --missing {text} if it is one, or "
-                f"--accept {text} if it is a real value."
-            )
+def _refuse_code(
+    table: Table, name: str, column: np.ndarray, accept: tuple[float, ...], *, lone: bool = False
+) -> None:
+    if suspect := missing_code(column[~np.isin(column, accept)], lone=lone):
+        code, count = suspect
+        text, times = repr(code).removesuffix(".0"), "once" if count == 1 else f"{count:,} times"
+        raise InputError(
+            f"{table.source}, column {name!r}: {text} occurs {times} (first in "
+            f"{table.where(int(np.argmax(column == code)))}), far from all other values, as "
+            f"a code for missing data would. Add --missing {text} if it is one, or "
+            f"--accept {text} if it is a real value."
+        )
 
 
 def _labels(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, ...]:
@@ -123,14 +154,8 @@ def _labels(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, .
     return tuple(same[0] for _, same in sorted(spellings.items()))
 
 
-def _declared_groups(table: Table, name: str) -> np.ndarray:
-    groups = cells.labels(table.columns[name])[1]
-    if np.any(empty := groups < 0):
-        raise InputError(
-            f"{table.source}, {table.where(int(empty.argmax()))}: column {name!r} says which "
-            "rows belong together, and is empty here. Fill it in."
-        )
-    return groups
+def _declared_groups(table: Table, names: list[str]) -> np.ndarray:
+    return repeats(np.column_stack([run_numbers(table.columns[name]) for name in names]))
 
 
 def _report_failures(table: Table, outputs: list[str], failed: np.ndarray) -> None:

@@ -5,24 +5,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emulax.data.encoders import one_hot
 from emulax.data.splits import repeats
 
 _NINES = re.compile(r"-?9{3,}(\.9+)?|-99(\.9+)?|-999\.25|-(8{3,}|7{3,})|-32768|32767|65535")
 
 
-def missing_code(values: np.ndarray) -> tuple[float, int] | None:
-    """A repeated extreme that stands apart from the other values, and how often it occurs."""
+def missing_code(values: np.ndarray, *, lone: bool = False) -> tuple[float, int] | None:
+    """A repeated extreme that stands apart from the other values, and how often it occurs.
+
+    With `lone`, a single value counts too, if it is very far out.
+    """
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < 3:
         return None
     for ordered, count in ((distinct, counts[0]), (distinct[::-1], counts[-1])):
         code, rest = ordered[0], ordered[1:]
         gap, span = abs(code - rest[0]), abs(rest[-1] - rest[0])
-        if count < 2 or code == 0:
+        nines = _NINES.fullmatch(f"{code:.12g}")
+        if code == 0 or (count < 2 and not (lone and gap > (3 if nines else 100) * span)):
             continue
         spacing = np.abs(np.diff(rest[:11])).max()
-        if _NINES.fullmatch(f"{code:.12g}"):
+        if nines:
             apart = gap > 3 * spacing
         elif np.all(rest * code > 0):
             # The last of 1, 10, 100 is far from the others too, but no more so in logarithms.
@@ -43,19 +46,37 @@ def derived_inputs(x: np.ndarray, levels: tuple[int, ...]) -> list[int]:
     so columns are tried from the right, and one that is found explains no further one."""
     x = x[:: 1 + len(x) // 600]
     x = x[np.unique(repeats(x), return_index=True)[1]]
-    varied = [column for column in range(x.shape[1]) if np.ptp(x[:, column]) > 0]
+    varied = [column for column, count in enumerate(levels) if count == 0 and np.ptp(x[:, column])]
     found: list[int] = []
     for column in varied[:0:-1][:30]:
         others = [other for other in varied if other != column and other not in found]
-        if levels[column] or len(np.unique(x[:, column])) < 5:
+        if len(np.unique(x[:, column])) < 5:
             continue
-        for view in (x, _logarithms(x, levels)):
+        for view in (x, _logarithms(x)):
             target = _standard(view[:, column])
-            features = _standard(one_hot(view[:, others], tuple(levels[i] for i in others)))
+            features = _standard(view[:, others])
             if any(_held_out_error(terms, target) < 1e-3 for terms in _polynomials(features)):
                 found.append(column)
                 break
     return sorted(found)
+
+
+def echoed_outputs(x: np.ndarray, y: np.ndarray) -> list[int]:
+    """Inputs that are an output in other units, where there are further inputs."""
+    rows = np.flatnonzero(~np.isnan(y.sum(axis=1)))[:600]
+    if len(rows) < 8 or np.count_nonzero(np.ptp(x[rows], axis=0)) < 2:
+        return []
+    correlation = _standard(x[rows]).T @ _standard(y[rows]) / len(rows)
+    return np.flatnonzero(np.abs(correlation).max(axis=1) > 1 - 1e-6).tolist()
+
+
+def swept_input(x: np.ndarray) -> int | None:
+    """The input that alone changes from most rows to the next, as along a run in a long table."""
+    changed = np.diff(x[:5000], axis=0) != 0
+    alone = changed[changed.sum(axis=1) == 1].sum(axis=0)
+    column = int(alone.argmax())
+    runs = np.count_nonzero(np.delete(changed, column, axis=1).sum(axis=1)) + 1
+    return column if runs >= 3 and alone[column] > 0.85 * len(changed) else None
 
 
 def _standard(x: np.ndarray) -> np.ndarray:
@@ -63,9 +84,9 @@ def _standard(x: np.ndarray) -> np.ndarray:
     return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
 
 
-def _logarithms(x: np.ndarray, levels: tuple[int, ...]) -> np.ndarray:
+def _logarithms(x: np.ndarray) -> np.ndarray:
     signed = np.all(x > 0, axis=0) | np.all(x < 0, axis=0)
-    return np.log(np.abs(x), where=signed & np.equal(levels, 0), out=x.copy())
+    return np.log(np.abs(x), where=signed, out=x.copy())
 
 
 def _polynomials(x: np.ndarray) -> Iterator[np.ndarray]:

@@ -79,5 +79,5 @@ def _slopes(sizes: np.ndarray) -> np.ndarray:
     normal_excess = NormalDist().pdf(knots[-1]) / NormalDist().cdf(-knots[-1]) - knots[-1]
     outer = max(inner[-1], (excess.sum() / normal_excess + inner[-1]) / (len(excess) + 1))
     # Past the rarest error seen, the tail grows heavy: a surprise should be unlikely, not absurd.
-    unseen = np.cumsum(len(sizes) * (1 - LEVELS) < 1)
-    return np.append(inner, outer)[np.cumsum(kept) - 1] * 3.0**unseen
+    growth = np.where(len(sizes) * (1 - LEVELS) >= 1, 1, np.where(LEVELS < 0.999, 1.5, 3))
+    return np.append(inner, outer)[np.cumsum(kept) - 1] * np.cumprod(growth)

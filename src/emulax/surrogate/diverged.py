@@ -15,37 +15,44 @@ from emulax.uncertainty.model import moments
 
 def diverged_runs(data: Dataset, accepted: tuple[float, ...] = ()) -> np.ndarray:
     """A mask by row and output."""
-    found = np.zeros(data.y.shape, bool)
+    far, absurd = np.zeros((2, *data.y.shape), bool)
     for column, observed in enumerate(data.observed.T):
-        rows = np.flatnonzero(observed)
-        found[rows[_beyond_a_gap(data.y[rows, column])], column] = True
-    found &= ~np.isin(data.y, accepted)
+        rows = np.flatnonzero(observed & ~np.isin(data.y[:, column], accepted))
+        y = data.y[rows, column]
+        if len(y) >= 12:
+            far[rows, column] = _beyond_a_gap(y, 2, len(y) // 10)
+        if len(y) >= 5:
+            # A response that grows by decades is not absurd, but one that skips many is.
+            in_logs = y.min() <= 0 or _beyond_a_gap(np.log(y), 2, len(y) // 3)
+            absurd[rows, column] = _beyond_a_gap(y, 1000, len(y) // 3) & in_logs
     if data.shape.outputs > MOST_SEPARATE_OUTPUTS:
-        # Of a curve, single points may well be extreme. A diverged run spoils most of it.
-        return (found.mean(axis=1, keepdims=True) > 0.5) & data.observed
+        # Single points of a curve may well be extreme, though not beside every curve's peak.
+        sizes = np.abs(np.nan_to_num(data.y))
+        absurd &= sizes > 1000 * np.median(sizes.max(axis=1))
+        spoiled = (far.mean(axis=1) > 0.5) | (absurd.sum(axis=1) > 0)
+        return spoiled[:, None] & data.observed
+    found = far | absurd
     for column in np.flatnonzero(found.any(axis=0)):
         rows = data.observed[:, column]
         found[rows, column] = _unexplained(data.output(column), found[rows, column])
     return found
 
 
-def _beyond_a_gap(y: np.ndarray) -> np.ndarray:
-    """The rows, a tenth at most on each side, that a gap wider than twice the rest sets apart."""
-    if len(y) < 12:
-        return np.zeros(0, int)
-    order, edge = np.argsort(y), max(len(y) // 10, 1)
-    rows = []
+def _beyond_a_gap(y: np.ndarray, factor: float, most: int) -> np.ndarray:
+    """Mark up to `most` values on each side, past a gap of `factor` times the range of the rest."""
+    marked, order = np.zeros(len(y), bool), np.argsort(y)
     for ranked in (order, order[::-1]):
-        reach = np.abs(y[ranked[edge:]] - y[ranked[edge]])
-        last, wide = reach[-edge - 1 : -1], np.diff(reach[-edge - 1 :])
-        if np.any(gaps := (wide > 2 * last) & (last > 0)):
-            rows.append(ranked[len(y) - edge + gaps.argmax() :])
-    return np.concatenate([np.zeros(0, int), *rows])
+        reach = np.abs(y[ranked[-most - 1 :]] - y[ranked[most]])
+        if np.any(gaps := (np.diff(reach) > factor * reach[:-1]) & (reach[:-1] > 0)):
+            marked[ranked[len(y) - most + gaps.argmax() :]] = True
+    return marked
 
 
 def _unexplained(data: Dataset, suspect: np.ndarray) -> np.ndarray:
     """Spare suspects that a model of the other runs foresees, or that their neighbours bear out."""
     calm = np.flatnonzero(~suspect)
+    if len(calm) < 3:
+        return np.zeros_like(suspect)
     calm = calm[sample(len(calm), 384, np.random.default_rng(0))]
     encoding, known = encode(data.take(calm), ModelSettings(), data.y.min(axis=0) > 0)
     best = pilot(known)

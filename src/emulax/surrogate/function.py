@@ -6,12 +6,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import Tracer
 from jax.custom_batching import custom_vmap
 from jaxtyping import Array
 
-from emulax.data.queries import codes
+from emulax.data.queries import codes, find_columns
 from emulax.data.readers import read_table
+from emulax.data.readers.naming import units_in
 from emulax.data.schema import Schema
+from emulax.data.table import Table
 from emulax.errors import InputError, listed, suggestion
 from emulax.surrogate.pipeline import Pipeline
 
@@ -37,12 +40,18 @@ def as_function(
                 "this function inside `with jax.enable_x64(True):`, with float64 inputs."
             )
         columns = []
-        for variable in schema.inputs:
-            if variable.name not in inputs:
+        header = Table(dict.fromkeys(inputs, np.zeros(0)), units=units_in(inputs))
+        for variable, name in zip(schema.inputs, find_columns(header, schema.inputs), strict=True):
+            if name is None:
                 hint = suggestion(variable.name, inputs) if inputs else ""
                 raise InputError(f"The input {variable.name!r} is missing. {hint}")
-            value = inputs[variable.name]
+            value = inputs[name]
             if variable.kind == "category":
+                if isinstance(value, Tracer):
+                    raise InputError(
+                        f"{variable.name!r} is a category, so its label must be a constant, not an "
+                        "argument of a jitted or differentiated function."
+                    )
                 table = read_table({variable.name: np.ravel(value)})
                 value = codes(table, variable.name, variable.labels, ()).reshape(np.shape(value))
             columns.append(jnp.asarray(value, float))
@@ -54,14 +63,14 @@ def as_function(
 
 
 def _too_fine(pipeline: Pipeline, schema: Schema) -> list[str]:
-    names, limits = [], np.finfo(np.float32)
+    coarse, limits = [], np.finfo(np.float32)
     for scaler, variables in ((pipeline.inputs, schema.inputs), (pipeline.outputs, schema.outputs)):
         low, high = scaler.decode(np.array([[-1.0], [1.0]]))
         size, spread = np.maximum(abs(low), abs(high)), (high - low) / 2
         lost = np.maximum(limits.eps / 2 * size, limits.tiny) > _FLOAT32_SHARE * spread
         bad = (lost & (spread > 1e-90)) | (size > 1e-3 * float(limits.max))
-        names += [variable.name for variable, flag in zip(variables, bad, strict=True) if flag]
-    return names
+        coarse += [variable.name for variable, flag in zip(variables, bad, strict=True) if flag]
+    return coarse
 
 
 def _for_float32(function: OnRows) -> OnRows:

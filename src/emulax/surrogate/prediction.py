@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from emulax.data.names import ByName
 from emulax.data.table import Table
 from emulax.errors import listed
 from emulax.surrogate.calibration import rows_needed
@@ -45,7 +46,7 @@ class Prediction:
         return f"<Prediction of {listed(self.outputs)} for {len(self):,} rows>"
 
     def _named(self, array: np.ndarray) -> ByOutput:
-        return {name: array[..., column] for column, name in enumerate(self.outputs)}
+        return ByName({name: array[..., column] for column, name in enumerate(self.outputs)})
 
     @property
     def mean(self) -> ByOutput:
@@ -75,7 +76,7 @@ class Prediction:
         """Whether enough runs were held out to calibrate each output at this level."""
         check_level(level)
         enough = self._pipeline.calibration.rows >= rows_needed(level)
-        return dict(zip(self.outputs, enough.tolist(), strict=True))
+        return ByName(zip(self.outputs, enough.tolist(), strict=True))
 
     def interval(self, level: float = 0.9) -> Interval:
         """The central interval that should hold this share of new runs."""
@@ -98,7 +99,9 @@ class Prediction:
             )
             drawn += np.sqrt(answer.noise_variance[rows]) * rng.normal(size=drawn.shape)
             normal[:, rows] = drawn / np.sqrt(answer.model_variance + answer.noise_variance)[rows]
-        return self._named(self.distribution.from_normal(normal))
+        for draws in np.array_split(normal, 1 + normal.size // 10**6):  # to bound the memory
+            draws[:] = self.distribution.from_normal(draws)
+        return self._named(normal)
 
     def to_table(self, level: float = 0.9) -> Table:
         """The query's columns, then each output's mean, std, lower and upper, then in_range."""

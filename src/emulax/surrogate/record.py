@@ -22,7 +22,7 @@ class Record:
     ranges: dict[str, list[float]]
     """Each input's least and greatest value in the training runs."""
     unused: dict[str, str]
-    group: str | None
+    group: list[str]
     failed: dict[str, int]
     """For each output, the runs without a value, diverged ones included."""
     validation: dict[str, Scores]

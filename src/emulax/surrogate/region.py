@@ -45,22 +45,19 @@ class Region(eqx.Module):
         unit = (x - origin) / width
         chosen = sample(len(data), MOST_RUNS, rng)
         runs, groups = unit[chosen], data.groups[chosen]
-        axes, lower, upper = _box(unit, runs, numeric)
+        reach = _reach(unit[:, numeric])
+        axes, lower, upper = _box(unit, runs, numeric, reach)
         points = one_hot(runs, data.levels)
         others = np.where(groups[:, None] == groups, np.inf, _squared_distances(points, points))
-        nearest = np.sqrt(np.maximum(others.min(axis=1), 0))
-        radius = (1.05 + 5 / len(runs)) * np.quantile(
-            np.nan_to_num(nearest, posinf=0), 0.99, method="weibull"
-        )
-        baseline = one_at_a_time(data.x, data.levels)
-        return cls(
-            *(origin, width, axes, lower, upper, runs, np.asarray(max(radius, 1e-6))),
-            baseline=np.zeros_like(origin)
-            if baseline is None
-            else (scaler.encode(baseline) - origin) / width,
-            most_moved=np.asarray(len(origin) if baseline is None else 1),
-            levels=data.levels,
-        )
+        nearest = np.sqrt(np.nan_to_num(others.min(axis=1), posinf=0).clip(0))
+        doubt = (5 + 12 * reach.sum() / len(numeric)) / len(runs)
+        radius = max((1.05 + doubt) * np.quantile(nearest, 0.99, method="weibull"), 1e-6)
+        if (start := one_at_a_time(data.x, data.levels)) is None:
+            baseline, most_moved = np.zeros_like(origin), len(origin)
+        else:
+            baseline, most_moved = (scaler.encode(start) - origin) / width, 1
+        limits = np.asarray(radius), baseline, np.asarray(most_moved)
+        return cls(origin, width, axes, lower, upper, runs, *limits, data.levels)
 
     def contains(self, x: Values) -> Values:
         xp = namespace(x, self.runs)
@@ -74,7 +71,17 @@ class Region(eqx.Module):
         )
 
 
-def _box(unit: np.ndarray, runs: np.ndarray, numeric: np.ndarray) -> tuple[np.ndarray, ...]:
+def _reach(unit: np.ndarray) -> np.ndarray:
+    """How far each input's tail may go on: about 1 if it is normal, and less if it is even."""
+    varies = np.ptp(unit, axis=0) > 0
+    tailedness = 1 / np.maximum(unit.std(axis=0), 0.1) - 3.4  # an even spread spans 3.4 deviations
+    hidden = 24 / len(unit)  # few runs cannot rule a tail out
+    return np.clip(np.maximum(tailedness, hidden) * varies, 0.45, 3)
+
+
+def _box(
+    unit: np.ndarray, runs: np.ndarray, numeric: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Directions as columns, and the limits along each."""
     axes = np.eye(len(numeric))[:, numeric]
     # The spacing of the last few runs at each end gives the scale of an exponential tail.
@@ -83,8 +90,8 @@ def _box(unit: np.ndarray, runs: np.ndarray, numeric: np.ndarray) -> tuple[np.nd
         [np.sort(np.partition(side[:, numeric], last, 0)[: last + 1], 0) for side in (unit, -unit)]
     )
     tails = np.mean(ends[last] - ends[:last], axis=0)
-    rarity = np.log(max(len(tails) / (0.005 * len(unit)), 1))
-    margin = np.clip(rarity * tails, 0.02, 1.0).reshape(2, -1)
+    rarity = np.log(max(len(tails) / (0.003 * len(unit)), 1))
+    margin = np.clip(rarity * tails.reshape(2, -1) * reach, 0.02, reach)
     lower, upper = -margin[0], np.ptp(unit[:, numeric], axis=0) + margin[1]
     if 1 < numeric.sum() <= min(len(runs) / 8, 64):
         principal = axes @ np.linalg.eigh(np.cov(runs[:, numeric].T))[1]

@@ -3,8 +3,8 @@
 import functools
 import logging
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from jaxtyping import Array
 
 from emulax.data import cells
 from emulax.data.arrays import as_table, joined
-from emulax.data.queries import find_columns, query
+from emulax.data.names import ByName
+from emulax.data.queries import query
+from emulax.data.runs import known_runs
 from emulax.data.schema import Schema
 from emulax.data.summaries import without_summaries
 from emulax.errors import InputError, listed
@@ -48,11 +50,11 @@ class Surrogate:
     @property
     def validation(self) -> dict[str, Scores]:
         """Each output's scores on runs that neither trained, chose nor calibrated their model."""
-        return self.record.validation
+        return ByName(self.record.validation)
 
     @property
     def verdict(self) -> dict[str, Verdict]:
-        return self.record.verdict
+        return ByName(self.record.verdict)
 
     @functools.cached_property
     def _answer(self) -> Chunked:
@@ -77,6 +79,8 @@ class Surrogate:
         y: Any = None,
         *,
         level: float = 0.9,
+        missing: float | Iterable[float] = (),
+        accept: float | Iterable[float] = (),
         sheet: str | None = None,
         decimal: str | None = None,
     ) -> dict[str, Scores]:
@@ -86,31 +90,19 @@ class Surrogate:
         if y is not None:
             results = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y
             table = joined(table, as_table(results, self.outputs))
+        schema = replace(self.schema, missing=self.schema.missing + cells.as_codes(missing))
         table = without_summaries(table)
-        columns = find_columns(table, self.schema.inputs + self.schema.outputs)[len(self.inputs) :]
-        absent = [name for name, column in zip(self.outputs, columns, strict=True) if not column]
-        if len(absent) == len(self.outputs):
-            query(table, self.schema.outputs, ())  # raises, with the nearest name
-        if absent:
-            logger.warning(f"{table.source} has no {listed(map(repr, absent))} to score.")
-        actual = np.full((len(table), len(columns)), np.nan)
-        for place, column in enumerate(columns):
-            if column:
-                actual[:, place] = cells.numbers(table.columns[column], self.schema.missing).values
-        prediction = self.predict(table)
-        moments = (np.column_stack([*each.values()]) for each in (prediction.mean, prediction.std))
-        outcomes = Outcomes.of(prediction.distribution, actual, tuple(moments))
-        scores = {
-            name: outcomes.scores(i, level) for i, name in enumerate(self.outputs) if columns[i]
-        }
+        x, actual = known_runs(table, schema, cells.as_codes(accept))
+        answer = self._answer(x)
+        predictive = self.pipeline.predictive(answer.location, answer.spread)
+        outcomes = Outcomes.of(predictive, actual, (answer.mean, answer.std))
+        scores = {name: outcomes.scores(i, level) for i, name in enumerate(self.outputs)}
+        if short := [name for name, each in scores.items() if each["rows"] != len(x)]:
+            counts = (f"{len(x) - (scores[name]['rows'] or 0):,} for {name!r}" for name in short)
+            logger.warning(f"Runs with no result or no input are not scored: {listed(counts)}.")
         if not any(each["rows"] for each in scores.values()):
             raise InputError(f"{table.source} has no row with all inputs and a result to score.")
-        if short := [name for name, each in scores.items() if each["rows"] != len(table)]:
-            counts = (
-                f"{len(table) - (scores[name]['rows'] or 0):,} for {name!r}" for name in short
-            )
-            logger.warning(f"Failed or incomplete runs are not scored: {listed(counts)}.")
-        return scores
+        return ByName({name: each for name, each in scores.items() if each["rows"]})
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """A dict of inputs in, a dict of means out: pure JAX, for `jit`, `grad` and `vmap`.

@@ -30,8 +30,9 @@ def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
         return Verdict("good", "The same in every run, and predicted as that constant.")
     error = f"{scores['rmse']:.3g} {unit if unit != '-' else ''}".strip()
     digits = int(np.clip(1 - math.log10(max(1 - r2, 1e-9)), 2, 6))
+    share = f"{r2:.{digits}f}" if r2 > -100 else "below -100"
     measured = (
-        f"On {rows:,} held-out runs the error (RMSE) is {error}, R2 is {r2:.{digits}f}, and "
+        f"On {rows:,} held-out runs the error (RMSE) is {error}, R2 is {share}, and "
         f"90% intervals cover {coverage:.0%}."
     )
     doubts = list(caveats)
@@ -45,6 +46,6 @@ def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
         advice = "Do not trust it: nothing was learned, as the average run predicts about as well."
         return Verdict("none", " ".join([measured, advice, *doubts]))
     if r2 < 0.9:
-        doubts.insert(0, f"{1 - r2:.0%} of the variance is unexplained; rely on the intervals.")
+        doubts.insert(0, f"{1 - r2:.0%} of the variance is unexplained.")
     advice = "Use it with care." if doubts else "Trust it where in_range is true."
     return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))

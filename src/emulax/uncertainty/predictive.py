@@ -15,11 +15,11 @@ _NODES = np.linspace(-5, 5, 81)[:, None, None]
 _WEIGHTS = np.exp(-0.5 * _NODES**2) / np.exp(-0.5 * _NODES**2).sum()
 
 
-def stretched(normal: Values, slopes: Values) -> Values:
+def stretched(normal: np.ndarray, slopes: Values) -> Values:
     """An odd, rising, piecewise linear function with the given slope from each knot on."""
-    xp = namespace(normal, slopes)
-    pieces = xp.clip(xp.abs(normal)[..., None] - KNOTS, 0, _WIDTHS)
-    return xp.sign(normal) * xp.sum(pieces * slopes, axis=-1)
+    xp = namespace(slopes)
+    pieces = np.clip(np.abs(normal)[..., None] - KNOTS, 0, _WIDTHS)
+    return np.sign(normal) * xp.einsum("...k,...k->...", pieces, slopes)
 
 
 class Predictive(NamedTuple):
@@ -34,7 +34,7 @@ class Predictive(NamedTuple):
     """Outputs by knots."""
     scaler: Scaler
 
-    def from_normal(self, normal: Values) -> Values:
+    def from_normal(self, normal: np.ndarray) -> Values:
         return self.scaler.decode(self.location + self.spread * stretched(normal, self.slopes))
 
     def quantile(self, probability: float) -> Values:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from emulax.data.splits import sample
+from emulax.errors import FitError
 from emulax.kernels import AbstractKernel
 from emulax.models.gp import lapack
 from emulax.models.gp.tiles import Structure, Tiles, flatten
@@ -132,7 +133,10 @@ def _prior(kernel: AbstractKernel, shape: tuple[int, ...]) -> Objective:
 
 
 def _total(first: Objective, second: Objective, point: np.ndarray) -> tuple[float, np.ndarray]:
-    (a, gradient_a), (b, gradient_b) = first(point), second(point)
+    try:
+        (a, gradient_a), (b, gradient_b) = first(point), second(point)
+    except FitError:  # a step too far, which the search takes back
+        return np.inf, np.zeros_like(point)
     return a + b, gradient_a + gradient_b
 
 

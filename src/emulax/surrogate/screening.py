@@ -1,0 +1,85 @@
+"""From a table to the runs that are worth fitting, saying what is used and what is not."""
+
+import logging
+import shlex
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from emulax.data.dataset import Dataset
+from emulax.data.roles import Roles
+from emulax.data.runs import Runs
+from emulax.data.splits import copies
+from emulax.data.suspects import derived_inputs, echoed_outputs, swept_input
+from emulax.errors import InputError, listed
+from emulax.settings.models import ModelSettings
+from emulax.surrogate.diverged import diverged_runs
+
+logger = logging.getLogger(__name__)
+
+
+class Screened(NamedTuple):
+    every: Dataset
+    """All runs, with diverged values made missing."""
+    usable: Dataset
+    diverged: dict[str, str]
+    """For each output that has any, where they are."""
+
+
+def screen(runs: Runs, settings: ModelSettings, accepted: tuple[float, ...]) -> Screened:
+    data, names = runs.data, [output.name for output in runs.schema.outputs]
+    wild = np.zeros(data.y.shape, bool)
+    if settings.diverged == "drop":
+        wild = diverged_runs(data, accepted)
+    diverged = {
+        name: listed((f"{runs.where(row)} ({y[row]:.4g})" for row in np.flatnonzero(rows)), 5)
+        for name, y, rows in zip(names, data.y.T, wild.T, strict=True)
+        if rows.any()
+    }
+    if diverged:
+        places = listed((f"{rows} for {name!r}" for name, rows in diverged.items()), 3)
+        logger.warning(f"Left out as diverged: {places}.")
+    every = replace(data, y=np.where(wild, np.nan, data.y))
+    usable = every.take(every.observed_counts() > 0)
+    if usable.groups.max() + 1 < len(data) and np.any(again := copies(usable.x, usable.y)):
+        logger.info(f"{again.sum():,} rows are copies of earlier ones, and count once.")
+        usable = usable.take(~again)
+    if settings.transform in ("sqrt", "log") and np.any(bad := np.nanmin(usable.y, axis=0) <= 0):
+        raise InputError(
+            f"transform={settings.transform} needs positive outputs, "
+            f"unlike {names[bad.argmax()]!r}."
+        )
+    return Screened(every, usable, diverged)
+
+
+def announce(roles: Roles, data: Dataset) -> None:
+    inputs = (f"{name} (category)" if name in roles.categories else name for name in roles.inputs)
+    logger.info(f"Inputs: {listed(inputs, 30)}")
+    logger.info(f"Outputs: {listed(roles.outputs, 30)}")
+    if roles.unused:
+        asked = {"ignored", "not among --inputs"}.issuperset(roles.unused.values())
+        reasons = (f"{name} ({reason})" for name, reason in roles.unused.items())
+        logger.log(logging.INFO if asked else logging.WARNING, f"Unused: {listed(reasons, 30)}")
+    if roles.group:
+        logger.info(f"Rows with the same {listed(roles.group)} are held out together.")
+    elif (swept := swept_input(data.x)) is not None:
+        rest = ",".join(name for name in roles.inputs if name != roles.inputs[swept])
+        logger.warning(
+            f"The rows are sweeps of {roles.inputs[swept]!r}, and the scores will be for new "
+            f"points on these sweeps. To score new sweeps, fit with: --group {shlex.quote(rest)}"
+        )
+
+
+def warn_of_results(runs: Runs) -> None:
+    names = [variable.name for variable in runs.schema.inputs]
+    found = {
+        *derived_inputs(runs.data.x, runs.data.levels),
+        *echoed_outputs(runs.data.x, runs.data.y),
+    }
+    if derived := [names[column] for column in sorted(found)]:
+        rest = ",".join(name for name in names if name not in derived)
+        logger.warning(
+            f"The other columns determine {listed(map(repr, derived))} almost exactly. If that is "
+            f"a result of the runs and not a cause, fit with: --inputs {shlex.quote(rest)}"
+        )
