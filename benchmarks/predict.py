@@ -9,17 +9,19 @@ import numpy as np
 from harness import measure, serve, timed
 from simulators import friedman, runs
 
+SAME_GP = {"model": "gp", "kernel": "matern52"}
+
 
 def microseconds(call):
     call()
     return 1e6 * np.median(timeit.repeat(call, number=200, repeat=15)) / 200
 
 
-def emulax_row(rows, model):
+def emulax_row(rows, options):
     import emulax
 
     x, y = runs(friedman, rows, 8, seed=0, noise=0.1)
-    surrogate = emulax.fit(x, y, model=model)
+    surrogate = emulax.fit(x, y, **options)
     row = dict(zip(surrogate.inputs, x[0].tolist(), strict=True))
     return {
         "array us": microseconds(lambda: surrogate.predict(x[:1]).std),
@@ -58,9 +60,10 @@ if __name__ == "__main__":
     serve(emulax_row, scikit_learn_row, emulax_write_runs, emulax_command)
     for rows in (300, 1000) if "million" not in sys.argv else ():
         print(f"One row, after fitting {rows} runs")
-        ours = measure(emulax_row, rows, "auto", repeats=1)
+        ours = [measure(emulax_row, rows, options, repeats=1) for options in (SAME_GP, {})]
         theirs = measure(scikit_learn_row, rows, repeats=1)
-        print(f"  peer / emulax: {theirs['array us'] / ours['array us']:.2f}x")
+        same, default = (theirs["array us"] / each["array us"] for each in ours)
+        print(f"  peer / emulax: {same:.2f}x with the same kernel, {default:.2f}x with auto")
     with tempfile.TemporaryDirectory() as folder:
         small, large, model, out = (f"{folder}/{name}" for name in ("s.csv", "l.csv", "m", "o.csv"))
         for rows, path in ((300, small), (1_000_000, large)) if "row" not in sys.argv else ():

@@ -43,15 +43,19 @@ def candidates(
         ]
 
     def cost(candidate: Candidate) -> float:
-        fits = 0.7 * folds_for(shape.rows).used + 1
-        return fits * candidate.family.cost(candidate.settings, shape) / 2  # on two cores
+        return candidate.family.cost(candidate.settings, shape)
+
+    def duration(chosen: list[Candidate]) -> float:
+        """On two cores: the folds, one to a core, and then a last fit on both."""
+        costs = list(map(cost, chosen))
+        return 0.7 * max(max(costs), folds_for(shape.rows).used * sum(costs) / 2) + 0.6 * max(costs)
 
     suited = [name for name in registry.FAMILY_NAMES if registry.family(name).suits(shape)]
     rounds = itertools.zip_longest(*map(variants, suited if model == "auto" else [model]))
     wanted = [candidate for candidate in itertools.chain(*rounds) if candidate]
     chosen: list[Candidate] = []
     for candidate in wanted:
-        if sum(map(cost, [*chosen, candidate])) <= 0.7 * seconds:
+        if duration([*chosen, candidate]) <= 0.6 * seconds:
             chosen.append(candidate)
     # Something beyond the very cheapest is always tried, even if the clock must then stop it.
     least = sorted(wanted, key=cost)[: 2 if model == "auto" else 1]

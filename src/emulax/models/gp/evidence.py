@@ -17,7 +17,7 @@ from emulax.training.cores import blas_threads
 from emulax.training.stopping import Deadline
 
 EXACT_ROWS = 4096
-"""Up to here the likelihood and the variance are exact; beyond, they come from blocks."""
+"""Beyond this, the likelihood and the variance always come from blocks."""
 PRIOR_WIDTH = 2.0
 """Of the normal prior on each of a kernel's parameters, around the value that it came with."""
 NOISE_PRIOR = (np.log(1e-3), 8.0)
@@ -105,14 +105,15 @@ def _starts(kernel: AbstractKernel) -> list[np.ndarray]:
     return [np.append(vector + shift, np.log(noise)) for shift in shifts for noise in (0.1, 1e-3)]
 
 
-def _stages(rows: int) -> list[tuple[int, int, int]]:
+def _stages(rows: int, plain: bool) -> list[tuple[int, int, int]]:
     """Rows in a block, blocks, and evaluations allowed: cheap rounds prepare the costly ones."""
     if rows <= 384:
         return [(rows, 1, 200)]
     if rows <= 1280:
         return [(256, 4, 80), (rows, 1, 40)]
     if rows <= EXACT_ROWS:
-        return [(256, 4, 60), (1024, 4, 20), (rows, 1, 4)]
+        # A few exact steps settle a plain kernel, but would hardly move one of many parameters.
+        return [(256, 4, 60), *([(1024, 4, 20), (rows, 1, 4)] if plain else [(768, 4, 20)])]
     return [(256, 8, 60), (640, 12, 10)]
 
 
@@ -151,9 +152,10 @@ def learn(
     tolerance: float = 0.01,
 ) -> Hyperparameters:
     """The most probable parameters, from the best of `starts` (kernel and noise) if given."""
-    structure, prior = flatten(kernel)[0], _prior(kernel, x.shape)
+    (structure, vector), prior = flatten(kernel), _prior(kernel, x.shape)
     points = [np.append(flatten(start)[1], np.log(noise)) for start, noise in starts]
-    stages = _stages(len(x))[-1:] if points else _stages(len(x))
+    stages = _stages(len(x), plain=len(vector) <= x.shape[1] + 1)
+    stages = stages[-1:] if points else stages
     points, rng = points or _starts(kernel), np.random.default_rng(seed)
     deadline = deadline or Deadline()
     covariance = 300 * np.eye(len(points[0]))  # the inverse Hessian times the rows

@@ -83,11 +83,10 @@ class GPFamily(AbstractFamily):
         return shape.rows <= 12_000
 
     def cost(self, settings: GPSettings, shape: Shape) -> float:
-        parts = sum(map(len, settings.terms)) * (1 + shape.inputs / 50) + bool(settings.warp)
-        learning = 0.03 + 7e-4 * min(shape.rows, 2000)
-        if shape.rows <= EXACT_ROWS:
-            learning += 2e-11 * shape.rows**3
-        return shape.outputs * (0.6 * parts * learning + 1e-11 * shape.rows**3)
+        parts = sum(map(len, settings.terms)) * (1 + shape.inputs / 20) + 2 * bool(settings.warp)
+        learning = parts * (0.02 + 6e-4 * min(shape.rows, 2000))
+        factorisations = 8 if shape.rows <= EXACT_ROWS and not settings.warp else 1
+        return shape.outputs * (learning + factorisations * 1e-11 * shape.rows**3)
 
     def fit(self, data: Dataset, settings: GPSettings, job: Job) -> GaussianProcess:
         kernel = build_kernel(settings, data.levels)
