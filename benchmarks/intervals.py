@@ -58,9 +58,10 @@ def uneven_noise(seeds, sizes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=12)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    noise_free(seeds, (50, 100, 200, 500))
+    noise_free(seeds, (50, 100, 200))
+    noise_free(seeds[:8], (500,))
     uneven_noise(seeds[:3], (300, 1000))

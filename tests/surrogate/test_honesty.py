@@ -43,7 +43,7 @@ def test_few_runs_cover_on_average():
     rng = np.random.default_rng(0)
     x = rng.random((45, 4))
     uppers = [calibrated(x, 3 * rng.normal(size=45), x).quantile(0.95) for _ in range(100)]
-    assert 2 * stats.norm(0, 3).cdf(uppers).mean() - 1 == pytest.approx(0.9, abs=0.015)
+    assert 2 * stats.norm(0, 3).cdf(uppers).mean() - 1 == pytest.approx(0.9 + 1 / 46, abs=0.015)
 
 
 @pytest.mark.parametrize("model", ["gp", "mlp"])

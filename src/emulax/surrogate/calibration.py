@@ -73,7 +73,9 @@ def _slopes(sizes: np.ndarray) -> np.ndarray:
     kept = np.isin(LEVELS, used)
     knots = KNOTS[kept]
     # A new error falls below this kind of quantile with just the probability asked for.
-    values = np.append(0, np.quantile(sizes, LEVELS[kept][1:], method="weibull"))
+    # Few errors flatter the model that they also chose, so then it is taken one rank higher.
+    levels = np.minimum(LEVELS[kept][1:] + (len(sizes) <= 250) / (len(sizes) + 1), 1)
+    values = np.append(0, np.quantile(sizes, levels, method="weibull"))
     inner = np.maximum(np.diff(values) / np.diff(knots), 1e-3 * values[-1] + 1e-12)
     excess = np.minimum(sizes[sizes > values[-1]] - values[-1], 20 * values[-1])
     normal_excess = NormalDist().pdf(knots[-1]) / NormalDist().cdf(-knots[-1]) - knots[-1]

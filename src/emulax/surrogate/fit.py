@@ -71,7 +71,6 @@ def fit(
         raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
 
     table = as_table(data, "x", sheet=sheet, decimal=decimal)
-    named = inputs is not None or y is not None
     if y is not None:
         if outputs:
             raise InputError("Give either y or outputs, not both.")
@@ -91,7 +90,7 @@ def fit(
     )
     runs = read_runs(table, roles, codes, as_codes(accept))
     del table
-    if not named:
+    if inputs is None:
         warn_of_results(runs)
     announce(roles, runs.data)
 

@@ -138,9 +138,7 @@ def _beaten(errors: np.ndarray) -> np.ndarray:
     excess, rows = sizes - best, errors.shape[1]
     behind = excess.mean(axis=1) * np.sqrt(rows) > 2 * excess.std(axis=1)
     if errors.shape[2] > MOST_SEPARATE_OUTPUTS:  # they will share their weights
-        behind, errors = (
-            behind.mean(axis=1, keepdims=True) > 0.5,
-            errors.reshape(len(errors), -1, 1),
-        )
+        behind = behind.mean(axis=1, keepdims=True) > 0.5
+        errors = errors.reshape(len(errors), -1, 1)
     useful = blend_weights(errors).any(axis=1)
     return behind.all(axis=1) & ~useful & (rows >= 10)

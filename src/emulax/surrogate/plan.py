@@ -25,7 +25,7 @@ def default_time_limit(rows: int) -> float:
 
 
 def folds_for(rows: int) -> Folds:
-    count = 10 if rows <= 150 else max(5, rows // MOST_HELD_OUT_ROWS)
+    count = 10 if rows <= 250 else max(5, rows // MOST_HELD_OUT_ROWS)
     return Folds(count, min(count, math.ceil(HELD_OUT_ROWS * count / rows)))
 
 
