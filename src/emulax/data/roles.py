@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(rf"({_COUNTED})( ?({_NUMBER}))?|{_NUMBER}|.* (id|uuid)|
 _SEED = re.compile(r"(.* |rng|random)?seed( \d+)?|random state")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
 _LOG_NAME = re.compile(
-    r"(wall|wall ?clock|cpu|elapsed|run|solver?) ?time( s(ec(onds)?)?)?|elapsed|exit code"
+    r"(wall|wall ?clock|cpu|elapsed|run|solver?) ?time( s(ec(onds)?)?)?|elapsed"
     r"|comments?|notes?|remarks?|description|host(name)?"
 )
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)? ?([^\d_.\s-]\S{0,7})", re.IGNORECASE)
@@ -181,7 +181,7 @@ def _ties_runs(name: str, inputs: list[str], columns: dict[str, np.ndarray]) -> 
     runs = run_numbers(columns[name])
     if not 3 <= len(np.unique(runs)) < len(runs):
         return False
-    return any(_constant_within(runs, columns[other]) for other in inputs if other != name)
+    return any(_constant_within(runs, columns[other]) for other in inputs)
 
 
 def _identifiers(

@@ -1,5 +1,6 @@
 """A surrogate's means as a JAX function, float64 inside whatever the caller's precision."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -94,14 +95,12 @@ def _for_float32(function: OnRows) -> OnRows:
     def jacobian(x: Array) -> Array:
         return jax.jacfwd(lambda shift: function(x + shift))(jnp.zeros(x.shape[1]))
 
-    derivative: list[OnRows] = []
+    derivative = functools.cache(lambda: _for_float32(jacobian))  # built when first needed
     differentiable = jax.custom_jvp(lambda x: scoped(x))
 
     @differentiable.defjvp
     def _(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
-        if not derivative:
-            derivative.append(_for_float32(jacobian))
-        slopes = derivative[0](*primals)
+        slopes = derivative()(*primals)
         return differentiable(*primals), jnp.einsum("r...i,ri->r...", slopes, *tangents)
 
     return differentiable

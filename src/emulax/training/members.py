@@ -73,8 +73,11 @@ class Members:
 
         return stack([of(sources[place]) for place in self._places[group]])
 
+    def _by_group(self) -> list[Any]:
+        return [eqx.combine(each.trainable, each.fixed) for each in self._groups]
+
     def models(self) -> Any:
-        return self._joined([eqx.combine(each.trainable, each.fixed) for each in self._groups])
+        return self._joined(self._by_group())
 
     def advance(
         self, loss: Loss, sources: Sequence[Batches], start: int, count: int, rates: np.ndarray
@@ -96,5 +99,5 @@ class Members:
         return [self._steps(each, group, 0, rates) for group in range(len(self._groups))]
 
     def evaluate(self, loss: Loss, epoch: list[Steps]) -> np.ndarray:
-        models = [eqx.combine(each.trainable, each.fixed) for each in self._groups]
-        return self._joined([evaluate(loss, *pair) for pair in zip(models, epoch, strict=True)])
+        pairs = zip(self._by_group(), epoch, strict=True)
+        return self._joined([evaluate(loss, *pair) for pair in pairs])
