@@ -48,6 +48,7 @@ def test_bookkeeping_is_an_input_only_when_named(name, values):
         ("ID", RNG.random(ROWS)),
         ("case", ["cruise", "climb"] * (ROWS // 2)),
         ("material_id", COUNT % 3),
+        ("valve_status", ["open", "shut"] * (ROWS // 2)),
         ("time", COUNT * 0.5),
     ],
 )

@@ -132,7 +132,12 @@ def test_clean_public_tables_lose_no_column_or_run(shared, name):
 
 @pytest.mark.parametrize(
     ("name", "bad", "good"),
-    [("status", "Diverged", "no errors"), ("exit_code", 139, 0), ("converged", False, True)],
+    [
+        ("status", "Diverged", "no errors"),
+        ("cfd_status", "FAILED", "ok"),
+        ("exit_code", 139, 0),
+        ("converged", False, True),
+    ],
 )
 def test_a_status_column_marks_failed_runs(name, bad, good, caplog):
     changes = spoiled("y", 0.1, 0.2, 0.3) | {name: [bad] * 3 + [good] * 57}

@@ -26,7 +26,7 @@ def test_every_kind_of_query_agrees(wing, wing_model, tmp_path):
     for query in tmp_path / "new.csv", new.to_dict("list"), new.to_dict("records"), new.to_numpy():
         assert_array_equal(wing_model.predict(query).mean["lift"], expected)
     for one in new.iloc[0].to_dict(), new.iloc[0].tolist(), new.iloc[0]:
-        assert_allclose(wing_model.predict(one).mean["lift"], expected[:1], atol=1e-7)
+        assert_allclose(wing_model.predict(one).to_frame()["lift_mean"], expected[:1], atol=1e-7)
 
 
 def test_the_table_keeps_the_users_rows_and_columns(wing, wing_model):

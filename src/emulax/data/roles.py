@@ -73,7 +73,7 @@ def assign(
     succeeded = np.any(
         [~np.isnan(cells.numbers(table.columns[name], missing).values) for name in results], axis=0
     )
-    status = [name for name in others if name not in named and is_status(name)]
+    status = [name for name in others if name not in named and is_status(name, table.columns[name])]
     for name in status:
         succeeded &= ~reported_failures(name, table.columns[name])
     columns = {

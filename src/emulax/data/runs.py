@@ -97,8 +97,9 @@ def known_runs(
     for place, name in enumerate(outputs):
         if name:
             y[:, place] = cells.numbers(table.columns[name], schema.missing).values
-    for status in filter(is_status, table.columns.keys() - set(columns)):
-        y[reported_failures(status, table.columns[status])] = np.nan
+    for name, column in table.columns.items():
+        if name not in columns and is_status(name, column):
+            y[reported_failures(name, column)] = np.nan
     for name, column in zip(columns, [*x.T, *y.T], strict=True):
         _refuse_code(table, name or "", column, accept)
     return x, y

@@ -22,7 +22,10 @@ def _patterns(name: str) -> list[str]:
     return [values for kind, values in _KINDS.items() if re.fullmatch(kind, words(name))]
 
 
-def is_status(name: str) -> bool:
+def is_status(name: str, column: np.ndarray) -> bool:
+    """The status of something other than the run, such as a valve, must report a failure."""
+    if re.fullmatch(r"(?!(run|solver|job|case|exit|return|error) )\w+ status", words(name)):
+        return bool(reported_failures(name, column).any())
     return bool(_patterns(name))
 
 

@@ -70,7 +70,7 @@ class Surrogate:
         """Predict a file, DataFrame or dict by column name, or an array in `inputs` order."""
         table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
         x = query(table, self.schema.inputs, self.schema.missing)
-        index = data.index if hasattr(data, "iloc") else None
+        index = data.index if hasattr(data, "iloc") and len(data) == len(x) else None
         return Prediction(self.outputs, self.pipeline, table, x, self._answer(x), index)
 
     def evaluate(
