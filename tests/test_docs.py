@@ -12,25 +12,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_examples_run(command):
-    examples, ran = [], 0
+    commands = scripts = 0
     for page in PAGES:
-        script = []
-        for kind, text in re.findall(r"```(console|python)\n(.*?)```", page.read_text(), re.DOTALL):
+        names = {}
+        for kind, text in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
             if kind == "python":
-                script.append(text)
+                Path("example.py").write_text(text)
+                names, scripts = runpy.run_path("example.py", names), scripts + 1
             for line in re.findall(r"^\$ emulax (.*)", text, re.MULTILINE):
                 status, _, errors = command(*shlex.split(line, comments=True))
                 assert status == 0, f"{page.name}: {line}\n{errors}"
-                ran += 1
-        if script:
-            examples.append(Path(f"{page.stem}_example.py"))
-            examples[-1].write_text("\n".join(script))
-            runpy.run_path(examples[-1].name)
-    assert ran > 5 and len(examples) > 2
+                commands += 1
+    assert commands > 5 and scripts > 2
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs" / "models.md").read_text()
+    page = "".join(page.read_text() for page in PAGES)
     for model in MODEL_NAMES:
         for name, default, text in settings_class(model).described():
             assert f"| `{name}` | {default} | {text} |" in page

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emulax
 from emulax.storage import arrays
-from emulax.surrogate.registry import FAMILY_NAMES
+from emulax.surrogate.registry import FAMILY_NAMES, OPERATOR_NAMES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -38,14 +38,18 @@ def test_a_new_process_predicts_exactly_the_same(wing, tmp_path):
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.emx")), ids=lambda path: path.stem)
 def test_files_of_every_format_still_predict_the_same(path):
     recorded = json.loads(path.with_suffix(".json").read_text())
-    table = emulax.load(path).predict(recorded["query"]).to_frame()
+    model = emulax.load(path)
+    table = model.predict(recorded["query"]).to_frame()
+    single = model.record.model in OPERATOR_NAMES  # these compute in float32
     for name, values in recorded["predicted"].items():
-        assert_allclose(table[name], values, rtol=1e-6, atol=1e-9)
+        assert_allclose(
+            table[name], values, rtol=1e-4 if single else 1e-6, atol=1e-5 if single else 1e-9
+        )
 
 
 def test_every_family_has_a_fixture():
     parts = [part for path in FIXTURES.glob("*.emx") for part in emulax.load(path).record.parts]
-    assert {part.model for part in parts} == set(FAMILY_NAMES)
+    assert {part.model for part in parts} == {*FAMILY_NAMES, *OPERATOR_NAMES}
 
 
 @pytest.mark.parametrize(

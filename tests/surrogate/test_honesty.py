@@ -10,9 +10,9 @@ import emulax
 from emulax.data.dataset import Dataset, Shape
 from emulax.data.encoders import Scaler, input_scaler
 from emulax.settings.models import AutoSettings
-from emulax.surrogate import plan
-from emulax.surrogate.calibration import Calibration
 from emulax.surrogate.region import Region
+from emulax.surrogate.tables import plan
+from emulax.surrogate.tables.calibration import Calibration
 from emulax.uncertainty.model import Moments
 from emulax.uncertainty.predictive import Predictive
 

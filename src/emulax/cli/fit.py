@@ -8,7 +8,6 @@ import emulax
 from emulax.cli.options import Accept, Data, Decimal, Missing, Sheet
 from emulax.cli.printing import print_verdicts
 from emulax.errors import InputError
-from emulax.settings.models import ModelSettings
 from emulax.storage.atomic import check_writable
 from emulax.surrogate.registry import MODEL_NAMES, settings_class
 
@@ -22,13 +21,17 @@ def _columns(text: str) -> object:
 def fit(
     data: Data,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")],
-    outputs: Annotated[list[str] | None, _columns("Columns to predict: a,b or 'cp_*'.")] = None,
+    outputs: Annotated[list[str] | None, _columns("What to predict: a,b or 'cp_*'.")] = None,
     inputs: Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")] = None,
     ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
     categorical: Annotated[list[str] | None, _columns("Inputs whose numbers are labels.")] = None,
     group: Annotated[
         list[str] | None, _columns("Hold out rows together that agree in these.")
     ] = None,
+    along: Annotated[list[str] | None, _columns("The abscissa, if outputs are curves.")] = None,
+    trajectories: Annotated[
+        bool, Option("--trajectories", help="Step along the outputs' second axis.")
+    ] = False,
     missing: Missing = None,
     accept: Accept = None,
     sheet: Sheet = None,
@@ -43,7 +46,7 @@ def fit(
         float | None, Option(metavar="SECONDS", help="Only auto has one by default.")
     ] = None,
 ) -> None:
-    """Fit a surrogate to a table of runs, and say how far to trust it."""
+    """Fit a surrogate to runs, in a table or as fields, and say how far to trust it."""
     given: dict[str, object] = {} if members is None else {"members": members}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
@@ -61,6 +64,8 @@ def fit(
         group=group or (),
         missing=missing or (),
         accept=accept or (),
+        along=along or (),
+        trajectories=trajectories,
         sheet=sheet,
         decimal=decimal,
         model=model,
@@ -74,14 +79,14 @@ def fit(
 
 
 def settings_help() -> str:
-    shared = list(ModelSettings.described())
-    sections = {"every model": shared} | {
-        name: [each for each in settings_class(name).described() if each not in shared]
-        for name in MODEL_NAMES
-    }
-    return "\n\n".join(
-        f"\b\nSettings of {title}:\n"  # \b keeps the lines from being rewrapped
-        + "\n".join(f"  {f'{key}={default}':<20} {text}" for key, default, text in rows)
-        for title, rows in sections.items()
-        if rows
-    )
+    """Each setting once, under the models that have it."""
+    models: dict[tuple[str, str, str], list[str]] = {}
+    for name in MODEL_NAMES:
+        for row in settings_class(name).described():
+            models.setdefault(row, []).append(name)
+    sections: dict[str, list[str]] = {}
+    for (key, default, text), names in models.items():
+        title = "every model" if len(names) == len(MODEL_NAMES) else ", ".join(names)
+        sections.setdefault(title, []).append(f"  {f'{key}={default}':<20} {text}")
+    # \b keeps the lines from being rewrapped.
+    return "\n\n".join("\n".join([f"\b\nSettings of {k}:", *v]) for k, v in sections.items())

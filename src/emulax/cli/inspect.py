@@ -1,9 +1,13 @@
 import math
+from typing import TYPE_CHECKING
 
 import emulax
 from emulax.cli.options import Json, Model
 from emulax.cli.printing import print_json, print_rows, print_scores, print_verdicts
 from emulax.errors import listed
+
+if TYPE_CHECKING:
+    from emulax.data.schema import Variable
 
 
 def inspect(model: Model, as_json: Json = False) -> None:
@@ -16,16 +20,25 @@ def inspect(model: Model, as_json: Json = False) -> None:
     ended = ", ended by its time limit" if record.stopped_by_time else ""
     print(f"Model {record.model}, fitted to {record.rows:,} runs with seed {record.seed}{ended}.")
 
+    def role(name: str, variable: "Variable") -> str:
+        shape = [*facts.get("shape", ()), *[variable.channels] * (variable.channels > 0)]
+        return f"{name}, {' x '.join(map(str, shape))}" if variable.kind == "field" else name
+
     print("\nVariables")
     rows = [
-        (each.name, "input", each.unit, listed(each.labels) or "{:.5g} to {:.5g}".format(*limits))
+        (
+            each.name,
+            role("input", each),
+            each.unit,
+            listed(each.labels) or "{:.5g} to {:.5g}".format(*limits),
+        )
         for each, limits in zip(surrogate.schema.inputs, record.ranges.values(), strict=True)
     ]
     for each in surrogate.schema.outputs:
-        power, failed = facts["powers"][each.name], record.failed[each.name]
+        power, failed = facts.get("powers", {}).get(each.name, 1), record.failed[each.name]
         notes = [f"{failed:,} failed runs"] * (failed > 0)
         notes += [f"modelled as power {power:g}" if power else "modelled as log"] * (power != 1)
-        rows.append((each.name, "output", each.unit, ", ".join(notes)))
+        rows.append((each.name, role("output", each), each.unit, ", ".join(notes)))
     rows += [(name, "unused", "", reason) for name, reason in record.unused.items()]
     print_rows(("name", "role", "unit", ""), rows)
 
@@ -44,7 +57,9 @@ def inspect(model: Model, as_json: Json = False) -> None:
     )
 
     for place, part in enumerate(record.parts):
-        weights = listed((f"{each[place]:.2g}" for each in facts["weights"].values()), 4)
+        weights = listed(
+            (f"{each[place]:.2g}" for each in facts.get("weights", {"": [1]}).values()), 4
+        )
         print(f"\nPart {place}: {part.label}, with weight {weights}")
         print(" ".join(f"{key}={value}" for key, value in vars(part.settings).items()))
 

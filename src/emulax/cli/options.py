@@ -10,7 +10,7 @@ Data = Annotated[
     list[str],
     Argument(
         metavar="DATA...",
-        help="Tables: text, Excel, Parquet or .npz. A dash is standard input.",
+        help="Text, Excel, Parquet, .npz, .h5 or .mat. A dash is standard input.",
         show_default=False,
     ),
 ]

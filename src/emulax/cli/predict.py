@@ -1,13 +1,13 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import emulax
 from emulax.cli.options import Data, Decimal, Level, Model, Sheet
-from emulax.errors import listed
+from emulax.errors import InputError, listed
 from emulax.storage.atomic import check_writable
 
 logger = logging.getLogger(__name__)
@@ -19,29 +19,45 @@ def predict(
     level: Level = 0.9,
     out: Annotated[
         Path | None,
-        Option("--out", "-o", help="A .csv, .tsv or .parquet file. Default: standard output."),
+        Option(
+            "--out",
+            "-o",
+            help=".csv, .tsv or .parquet; for fields also .npz, .h5 or .vtu. Default: print it.",
+        ),
     ] = None,
+    steps: Annotated[int | None, Option(help="Time steps to roll a trajectory out.")] = None,
+    simultaneous: Annotated[
+        bool, Option("--simultaneous", help="Bands that hold whole fields, not single points.")
+    ] = False,
     sheet: Sheet = None,
     decimal: Decimal = None,
 ) -> None:
-    """Add each output's mean, std and interval to a table of inputs."""
+    """Predict each output's mean, std and interval."""
     from emulax.data import writers
 
-    if out:
-        writers.check_suffix(out)
-        check_writable(out, [model, *data])
     surrogate = emulax.load(model)
-    prediction = surrogate.predict(data, sheet=sheet, decimal=decimal)
-    table = prediction.to_table(level)
     if out:
-        writers.write_table(table, out)
+        writers.check_suffix(out, surrogate.suffixes)
+        check_writable(out, [model, *data])
+    rollout: dict[str, Any] = {} if steps is None else {"steps": steps}
+    band: dict[str, Any] = {"simultaneous": True} if simultaneous else {}
+    if (rollout or band) and surrogate.kind != "fields":
+        raise InputError("--steps and --simultaneous are for models of fields.")
+    prediction = surrogate.predict(data, sheet=sheet, decimal=decimal, **rollout)
+    if out:
+        prediction.save(out, level, **band)
     else:
+        table = prediction.to_table(level, **band)
         sys.stdout.flush()
         writers.write_text(table, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+    runs = f"{len(prediction):,} {'runs' if surrogate.kind == 'fields' else 'rows'}"
+    if any(each.kind == "field" for each in surrogate.schema.outputs):
+        held = "whole fields" if simultaneous else "points (--simultaneous: of whole fields)"
+        logger.info(f"The bands should hold {100 * level:g}% of {held}.")
     if empty := (~prediction.complete).sum():
-        logger.warning(f"{empty:,} of {len(table):,} rows lack an input, and have no prediction.")
+        logger.warning(f"{empty:,} of {runs} lack an input, and have no prediction.")
     outside = (prediction.complete & ~prediction.in_range).sum()
-    logger.info(f"{outside:,} of {len(table):,} rows are outside what the training runs cover.")
+    logger.info(f"{outside:,} of {runs} are outside what the training runs cover.")
     if weak := [name for name, verdict in surrogate.verdict.items() if verdict.trust == "none"]:
         logger.warning(f"Do not trust {listed(map(repr, weak))}: the fit learned nothing.")

@@ -39,8 +39,10 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def print_scores(scores: Mapping[str, Mapping[str, float | None]]) -> None:
+def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
     keys = "rows", "rmse", "mae", "r2", "nll", "coverage"
+    if any("relative_l2" in each for each in scores.values()):
+        keys = keys[0], "relative_l2", *keys[1:]
     print_rows(("output", *keys), ([name, *map(each.get, keys)] for name, each in scores.items()))
 
 

@@ -16,11 +16,16 @@ def padded(array: np.ndarray, rows: int) -> np.ndarray:
     return result
 
 
+def taken(arrays: Any, rows: np.ndarray) -> Any:
+    return jax.tree.map(lambda array: array.take(rows, axis=0), arrays)
+
+
 class Batches:
     """An endless series of batches that follows from the seed and the step alone.
 
-    `data` is an array, or a tuple or dict of arrays, with rows first. Each epoch holds each of
-    `rows` once, in batches of nearly equal size that are filled up with rows of weight zero.
+    `data` is an array, or a tuple or dict of arrays, with rows first; or, to stream, a function
+    from row numbers to such. Each epoch holds each of `rows` once, in batches of nearly equal
+    size that are filled up with rows of weight zero.
     """
 
     def __init__(
@@ -32,11 +37,16 @@ class Batches:
         shuffle: bool = True,
         rows: np.ndarray | None = None,
     ) -> None:
-        self._data = jax.tree.map(np.asarray, data)
-        lengths = {len(array) for array in jax.tree.leaves(self._data)}
-        if len(lengths) != 1:
-            raise ValueError(f"The arrays must have equally many rows, not {sorted(lengths)}.")
-        self._rows = np.arange(lengths.pop()) if rows is None else rows
+        if not callable(data):
+            arrays = jax.tree.map(np.asarray, data)
+            lengths = {len(array) for array in jax.tree.leaves(arrays)}
+            if len(lengths) != 1:
+                raise ValueError(f"The arrays must have equally many rows, not {sorted(lengths)}.")
+            rows = np.arange(lengths.pop()) if rows is None else rows
+            data = functools.partial(taken, arrays)
+        if rows is None:
+            raise ValueError("Batches from a function need `rows`.")
+        self._read, self._rows = data, rows
         self.size = size or len(self._rows)
         self.seed, self._shuffle = seed, shuffle
         self.per_epoch = -(-len(self._rows) // self.size)
@@ -57,4 +67,5 @@ class Batches:
         real = rows >= 0
         rows = np.where(real, rows, rows[:, :1])
         weights = real / real.sum(axis=1, keepdims=True)
-        return jax.tree.map(lambda array: array.take(rows, axis=0), self._data), weights
+        flat = self._read(rows.ravel())
+        return jax.tree.map(lambda each: each.reshape(*rows.shape, *each.shape[1:]), flat), weights

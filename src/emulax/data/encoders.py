@@ -9,6 +9,9 @@ from typing import Any, Self
 import equinox as eqx
 import numpy as np
 
+from emulax.storage.arrays import Arrays
+from emulax.storage.trees import rebuilt
+
 Values = Any
 """A NumPy or JAX array, with columns last."""
 
@@ -42,9 +45,13 @@ class Scaler(eqx.Module):
         low = np.where(bent, np.fmin.reduce(values, initial=np.inf) / 2, 1)
         high = np.where(bent, np.fmax.reduce(values, initial=0) * 10, 1)
         shaped = cls(power, low, high, 0 * ones, ones, bool(bent.any())).encode(values)
-        centre, scale = np.transpose([_centre_and_scale(column) for column in shaped.T])
+        centre, scale = np.reshape([_centre_and_scale(column) for column in shaped.T], (-1, 2)).T
         centre, scale = np.where(codes, 0, centre), np.where(codes, 1, scale)
         return cls(power, low, high, centre, scale, bool(bent.any()))
+
+    @classmethod
+    def restored(cls, arrays: Arrays) -> Self:
+        return rebuilt(cls, arrays, bends=bool(np.any(arrays["power"] != 1)))
 
     def _knees(self, xp: Any) -> tuple[Values, Values, Values]:
         """The power, and the logs of `low` and `high` as multiples of their geometric mean."""

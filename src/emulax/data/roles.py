@@ -1,7 +1,8 @@
 """Decide which columns are inputs, which are bookkeeping, and which ties rows into runs."""
 
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ from emulax.data.splits import repeats
 from emulax.data.status import is_status, reported_failures
 from emulax.data.table import Table
 from emulax.errors import InputError, listed
+
+logger = logging.getLogger(__name__)
 
 Names = str | Sequence[str]
 
@@ -33,6 +36,21 @@ _DATE = re.compile(
     r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ .,]*(\d{1,2}[-/ ,]+)?\d{2,4}\b.*",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about the columns or arrays."""
+
+    outputs: Names = ()
+    inputs: Names | None = None
+    ignore: Names = ()
+    categorical: Names = ()
+    group: Names = ()
+    missing: tuple[float, ...] = ()
+    accept: tuple[float, ...] = ()
+    along: Names = ()
+    trajectories: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +113,7 @@ def assign(
                 unused[name] = "identifies runs"
                 chosen.remove(name)
     if not groups:
-        spare = [name for name in columns if name not in chosen and _named_as_identifier(name)]
+        spare = [name for name in columns if name not in chosen and named_as_identifier(name)]
         groups = [name for name in spare if _ties_runs(name, chosen, columns)][:1]
     elif inputs is None and groups[0] in chosen and _is_text(columns[groups[0]]) and not groups[1:]:
         # Held-out groups would all be labels that the model has never seen.
@@ -111,7 +129,16 @@ def assign(
     return Roles(chosen, results, categories, unused, groups, status)
 
 
-def _named_as_identifier(name: str) -> bool:
+def announce_roles(inputs: Iterable[str], outputs: Iterable[str], unused: dict[str, str]) -> None:
+    logger.info(f"Inputs: {listed(inputs, 30)}")
+    logger.info(f"Outputs: {listed(outputs, 30)}")
+    if unused:
+        asked = {"ignored", "not among --inputs"}.issuperset(unused.values())
+        reasons = (f"{name} ({reason})" for name, reason in unused.items())
+        logger.log(logging.INFO if asked else logging.WARNING, f"Unused: {listed(reasons, 30)}")
+
+
+def named_as_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(words(name)))
 
 
@@ -149,7 +176,7 @@ def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> s
         return "the same text throughout"
     if len(labels) == len(column) or len(labels) > max(12, len(column) / 2):
         suffixes = {match and match[1] for match in map(_WITH_UNIT.fullmatch, labels)}
-        if len(suffixes) == 1 and None not in suffixes and not _named_as_identifier(name):
+        if len(suffixes) == 1 and None not in suffixes and not named_as_identifier(name):
             raise InputError(
                 f"Column {name!r} holds numbers with a unit typed in, such as {labels[0]!r}. Move "
                 "the unit to the header, or leave the column out with --ignore."
@@ -189,7 +216,7 @@ def _identifiers(
 ) -> list[str]:
     columns = {name: table.columns[name][rows] for name in inputs}
     found = []
-    for name in filter(_named_as_identifier, inputs):
+    for name in filter(named_as_identifier, inputs):
         values = cells.numbers(columns[name]).values
         if table.units.get(name, "-") != "-" or np.any(values % 1 > 0):
             continue  # a measurement, such as an inner diameter called ID

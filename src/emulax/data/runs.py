@@ -32,6 +32,8 @@ class Runs:
     data: Dataset
     """Every row that has all its inputs, failed runs included."""
     where: Callable[[int], str]
+    rows: np.ndarray
+    """Their places in the table."""
 
 
 def read_runs(
@@ -82,7 +84,7 @@ def read_runs(
                 f"{table.source} has too few {what} for {name!r}: {count}, where fitting needs "
                 f"at least {FEWEST_RUNS}."
             )
-    return Runs(schema, data, lambda row: table.where(int(rows[row])))
+    return Runs(schema, data, lambda row: table.where(int(rows[row])), rows)
 
 
 def known_runs(

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".txt", ".dat", "")
+"""Of the files that a table can be written to."""
+
 
 @dataclass(frozen=True)
 class Table:

@@ -11,19 +11,17 @@ import numpy as np
 import pyarrow
 import pyarrow.csv
 
-from emulax.data.table import Table
-from emulax.errors import InputError
+from emulax.data.table import TABLE_SUFFIXES, Table
+from emulax.errors import InputError, listed
 from emulax.storage.atomic import replacing
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", "")
 
 # A label such as "-x" is left alone; it takes a call or a reference to do harm.
 _FORMULA = re.compile(r"[=@]|[-+].*[(|!]", re.DOTALL)
 
 
-def check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write a table as {path.suffix}. Use .csv, .tsv or .parquet.")
+def check_suffix(path: Path, suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot write this as {path.suffix}. Use {listed(suffixes[:-3])}.")
 
 
 def write_table(table: Table, path: Path) -> None:

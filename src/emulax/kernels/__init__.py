@@ -1,6 +1,7 @@
 """Covariance functions. Combine them with `+` and `*`; a number scales one."""
 
 from emulax.kernels.base import AbstractKernel, Columns, Product, Scaled, Sum
+from emulax.kernels.mixture import Gaussian, Gibbs, NonstationaryMixture, Space, SpectralMixture
 from emulax.kernels.standard import Categorical, Linear, Matern, Periodic, SquaredExponential
 from emulax.kernels.warp import Warped
 
@@ -8,11 +9,16 @@ __all__ = [
     "AbstractKernel",
     "Categorical",
     "Columns",
+    "Gaussian",
+    "Gibbs",
     "Linear",
     "Matern",
+    "NonstationaryMixture",
     "Periodic",
     "Product",
     "Scaled",
+    "Space",
+    "SpectralMixture",
     "SquaredExponential",
     "Sum",
     "Warped",

@@ -1,4 +1,5 @@
 import itertools
+from collections.abc import Callable
 
 import equinox as eqx
 import jax
@@ -7,20 +8,31 @@ from jaxtyping import Array, Float
 
 
 class MLP(eqx.Module):
-    """A multilayer perceptron with SiLU activations, for one row or a batch of them.
+    """A multilayer perceptron for one row or a batch of them; with a depth of 0, a linear map.
 
     Weights are drawn in NumPy: compiling JAX's generator costs as much as a small fit.
     """
 
     weights: list[Array | np.ndarray]
     biases: list[Array | np.ndarray]
+    activation: Callable[[Array], Array] = eqx.field(static=True)
 
     def __init__(
-        self, inputs: int, outputs: int, width: int = 64, depth: int = 3, *, seed: int
+        self,
+        inputs: int,
+        outputs: int,
+        width: int = 64,
+        depth: int = 3,
+        *,
+        seed: int | np.random.Generator,
+        activation: Callable[[Array], Array] = jax.nn.silu,
+        last_gain: float = 0.1,
     ) -> None:
+        """A quiet last layer, as by default, starts at the outputs' mean."""
+        self.activation = activation
         rng = np.random.default_rng(seed)
         shapes = list(itertools.pairwise([inputs, *[width] * depth, outputs]))
-        gains = [1.0] * depth + [0.1]  # a quiet last layer starts at the outputs' mean
+        gains = [1.0] * depth + [last_gain]
         self.weights = [
             rng.normal(0, gain / np.sqrt(shape[0]), shape).astype(np.float32)
             for shape, gain in zip(shapes, gains, strict=True)
@@ -29,5 +41,5 @@ class MLP(eqx.Module):
 
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
         for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            x = jax.nn.silu(x @ weight + bias)
+            x = self.activation(x @ weight + bias)
         return x @ self.weights[-1] + self.biases[-1]

@@ -32,6 +32,12 @@ class Settings:
         return cls(**named)
 
     @classmethod
+    def sharing(cls, other: "Settings") -> Self:
+        """With the values that `other` has decided for the same settings."""
+        known = {field.name for field in dataclasses.fields(cls)}
+        return cls(**{k: v for k, v in vars(other).items() if k in known and v is not None})
+
+    @classmethod
     def described(cls) -> Iterator[tuple[str, str, str]]:
         """Each setting's name, default and help."""
         for field in dataclasses.fields(cls):

@@ -13,27 +13,37 @@ KERNEL_NAMES = ("rbf", "matern52", "matern32", "matern12", "linear", "periodic")
 class ModelSettings(Settings):
     """What every model takes."""
 
-    transform: Literal["auto", "none", "sqrt", "log"] = setting(
-        "auto", "Transform of the outputs: none, sqrt or log."
-    )
-    basis: int | None = setting(None, "Size of the outputs' reduced basis; 0 for none.")
     diverged: Literal["drop", "keep"] = setting(
         "drop", "What to do with runs that look diverged: drop or keep."
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoSettings(ModelSettings):
-    members: int = setting(5, "Networks in the ensemble candidate.", least=1, most=256)
+class TableSettings(ModelSettings):
+    transform: Literal["auto", "none", "sqrt", "log"] = setting(
+        "auto", "Transform of the outputs: none, sqrt or log."
+    )
+    basis: int | None = setting(None, "Size of the outputs' reduced basis; 0 for none.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinearSettings(ModelSettings):
+class FieldSettings(ModelSettings):
+    scaling: Literal["channel", "point"] = setting("channel", "Scale fields by channel or point.")
+    periodic: bool | None = setting(None, "Whether the grid wraps around.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoSettings(TableSettings, FieldSettings):
+    members: int | None = setting(None, "Networks in an ensemble.", least=1, most=256)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearSettings(TableSettings):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class GPSettings(ModelSettings):
+class GPSettings(TableSettings):
     kernel: str | None = setting(None, f"Sums and products of {', '.join(KERNEL_NAMES)}.")
     warp: bool | None = setting(None, "Learn a warp of each input.")
 
@@ -54,7 +64,7 @@ class GPSettings(ModelSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MLPSettings(ModelSettings):
+class MLPSettings(TableSettings):
     members: int = setting(5, "Networks in the ensemble.", least=1, most=256)
     width: int = setting(64, "Units in each hidden layer.", least=1, most=4096)
     depth: int = setting(3, "Hidden layers.", least=1, most=32)

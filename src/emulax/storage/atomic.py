@@ -47,7 +47,7 @@ def replacing(path: Path) -> Generator[BinaryIO]:
         target = path.resolve()
         draft = target.with_name(f".emulax-{secrets.token_hex(8)}.part")
         try:
-            with draft.open("xb") as stream:
+            with draft.open("x+b") as stream:
                 if target.exists():
                     shutil.copymode(target, draft)
                 yield stream

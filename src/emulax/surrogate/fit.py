@@ -1,25 +1,22 @@
-"""Fit a surrogate to a table of runs."""
+"""Fit a surrogate to runs: a table, or fields."""
 
 import logging
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from emulax.data.arrays import as_table, is_array, joined
 from emulax.data.cells import as_codes
-from emulax.data.roles import Names, assign
-from emulax.data.runs import read_runs
-from emulax.data.summaries import without_summaries
+from emulax.data.fields.sources import Source, training_source
+from emulax.data.roles import Names, Request
+from emulax.data.table import Table
 from emulax.errors import InputError
-from emulax.models.family import Job
-from emulax.surrogate import plan, registry
-from emulax.surrogate.assembly import assemble
-from emulax.surrogate.recording import record_of
-from emulax.surrogate.screening import announce, screen, warn_of_results
+from emulax.surrogate import registry
+from emulax.surrogate.order import Order
 from emulax.surrogate.surrogate import Surrogate
-from emulax.training import Deadline
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +32,8 @@ def fit(
     group: Names = (),
     missing: float | Iterable[float] = (),
     accept: float | Iterable[float] = (),
+    along: Names = (),
+    trajectories: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
     model: str = "auto",
@@ -46,22 +45,24 @@ def fit(
     """Fit a surrogate, and measure it on runs that it did not see.
 
     Args:
-        data: A file or list of files, a DataFrame, a dict of columns, or an array of inputs.
+        data: A file or list of files, a DataFrame, a dict of arrays, or an array of inputs.
         y: The outputs, if `data` holds only inputs.
-        outputs: The columns to predict: names, or patterns such as "cp_*".
-        inputs: The columns to predict from. By default all others but bookkeeping.
-        ignore: Columns to leave unused.
+        outputs: The columns or arrays to predict: names, or patterns such as "cp_*".
+        inputs: Those to predict from. By default all others but bookkeeping.
+        ignore: Those to leave unused.
         categorical: Inputs whose numbers are labels.
         group: Columns whose equal values mark rows to hold out together.
         missing: Numbers that stand for no value, such as -999.
         accept: Numbers that look like such codes but are real.
+        along: The abscissa, if a table's outputs are curves.
+        trajectories: The outputs' second axis is time, to step along.
         sheet: The sheet of a workbook.
         decimal: "." or ",", for numbers that can be read two ways.
-        model: "auto", "linear", "gp" or "mlp".
+        model: "auto", or a name from docs/models.md or docs/fields.md.
         seed: The same seed gives the same surrogate, unless the time limit ends the fit.
         time_limit: Seconds. Only "auto" has one by default.
         progress: Show a progress bar, on a terminal only.
-        settings: The model's own, as in docs/models.md.
+        settings: The model's own.
     """
     model = model.strip().lower()
     chosen = registry.settings_class(model).parse(settings)
@@ -69,39 +70,45 @@ def fit(
         raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
-
-    table = as_table(data, "x", sheet=sheet, decimal=decimal)
+    order = Order(model, chosen, int(seed), time_limit, progress)
+    codes = as_codes(missing), as_codes(accept)
+    request = Request(outputs, inputs, ignore, categorical, group, *codes, along, trajectories)
+    source, operator = Source(data, sheet, decimal), model in registry.OPERATOR_NAMES
     if y is not None:
         if outputs:
             raise InputError("Give either y or outputs, not both.")
-        if inputs is None and is_array(data):
-            inputs = list(table.columns)
-        results = as_table(np.asarray(y) if getattr(y, "name", "") is None else y, "y")
-        table, outputs = joined(table, results), list(results.columns)
-    table, codes = without_summaries(table), as_codes(missing)
-    roles = assign(
-        table,
-        outputs,
-        inputs=inputs,
-        ignore=ignore,
-        categorical=categorical,
-        group=group,
-        missing=codes,
-    )
-    runs = read_runs(table, roles, codes, as_codes(accept))
-    del table
-    if inputs is None:
-        warn_of_results(runs)
-    announce(roles, runs.data)
+        source, request = _with_outputs(source, y, request, operator)
+    found = training_source(source, request, insist=operator)
+    # Each is imported only when it is needed, as importing is much of a small job.
+    if not isinstance(found, Table):
+        from emulax.surrogate.fields.fit import fit_fields
 
-    seconds = time_limit or plan.default_time_limit(len(runs.data))
-    job = Job(int(seed), Deadline(seconds if model == "auto" else time_limit), progress=progress)
-    screened = screen(runs, chosen, as_codes(accept))
-    built = assemble(screened.usable, model, chosen, seconds, job)
-    if job.deadline.cut_short:
-        logger.warning(
-            f"The time limit of {seconds:g} s cut the fit short, so the same seed may give "
-            "another result. A higher --time-limit may give a better one."
+        surrogate = fit_fields(found, request, order)
+    elif operator or trajectories:
+        raise InputError(
+            f"{'--trajectories' if trajectories else model} is for fields, and {found.source} is a "
+            "plain table. If its outputs are curves, name their abscissa with --along."
         )
-    record = record_of(built, screened, runs.schema, roles, model, chosen, job)
-    return Surrogate(runs.schema, built.pipeline, record)
+    else:
+        from emulax.surrogate.tables.fit import fit_table
+
+        surrogate = fit_table(found, request, order)
+    if surrogate.record.stopped_by_time:
+        logger.warning(
+            "The time limit cut the fit short, so the same seed may give another result. A higher "
+            "--time-limit may give a better one."
+        )
+    return surrogate
+
+
+def _with_outputs(source: Source, y: Any, request: Request, fields: bool) -> tuple[Source, Request]:
+    data = source.data
+    if fields or any(getattr(each, "ndim", 0) > 2 for each in (data, y)):
+        results = y if isinstance(y, Mapping) else {"y": y}
+        causes = {"x": data} if is_array(data) else source.arrays() or source.table("x").columns
+        return Source({**causes, **results}), replace(request, outputs=list(results))
+    table = source.table("x")
+    if request.inputs is None and is_array(data):
+        request = replace(request, inputs=list(table.columns))
+    results = as_table(np.asarray(y) if getattr(y, "name", "") is None else y, "y")
+    return Source(joined(table, results)), replace(request, outputs=list(results.columns))

@@ -1,8 +1,10 @@
 """What a surrogate remembers of how it came to be."""
 
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
+from emulax import __version__
 from emulax.storage.arrays import Arrays
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.scores import Scores
@@ -31,3 +33,7 @@ class Record:
     versions: dict[str, str]
     samples: Arrays
     """Capped samples, in raw units, of the training runs, failed runs and held-out predictions."""
+
+
+def versions() -> dict[str, str]:
+    return {"emulax": __version__} | {name: version(name) for name in ("jax", "numpy")}

@@ -11,29 +11,52 @@ from emulax.settings.models import (
     MLPSettings,
     ModelSettings,
 )
+from emulax.settings.operators import (
+    DeepONetSettings,
+    FourierSettings,
+    KNOSettings,
+    OperatorSettings,
+)
 
 if TYPE_CHECKING:
     from emulax.models.family import AbstractFamily
+    from emulax.models.fields import AbstractFieldFamily
 
 _FAMILIES: dict[str, tuple[type[ModelSettings], str]] = {
     "linear": (LinearSettings, "emulax.models.linear:LinearFamily"),
     "gp": (GPSettings, "emulax.models.gp.family:GPFamily"),
     "mlp": (MLPSettings, "emulax.models.network.family:MLPFamily"),
 }
+_OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {
+    "kno": (KNOSettings, "emulax.models.operator.architectures:KNOFamily"),
+    "fno": (FourierSettings, "emulax.models.operator.architectures:FNOFamily"),
+    "afno": (FourierSettings, "emulax.models.operator.architectures:AFNOFamily"),
+    "deeponet": (DeepONetSettings, "emulax.models.operator.architectures:DeepONetFamily"),
+    "unet": (OperatorSettings, "emulax.models.operator.architectures:UNetFamily"),
+    "dense-ed": (OperatorSettings, "emulax.models.operator.architectures:DenseEDFamily"),
+}
 
 FAMILY_NAMES = tuple(_FAMILIES)
-MODEL_NAMES = ("auto", *FAMILY_NAMES)
+OPERATOR_NAMES = tuple(_OPERATORS)
+MODEL_NAMES = ("auto", *FAMILY_NAMES, *OPERATOR_NAMES)
 
 
 def settings_class(model: str) -> type[ModelSettings]:
     model = model.strip().lower()
     if model not in MODEL_NAMES:
         raise InputError(f"There is no model {model!r}. {suggestion(model, MODEL_NAMES)}")
-    return AutoSettings if model == "auto" else _FAMILIES[model][0]
+    return AutoSettings if model == "auto" else (_FAMILIES | _OPERATORS)[model][0]
 
 
 def family(model: str) -> "AbstractFamily":
     return pkgutil.resolve_name(_FAMILIES[model][1])()
+
+
+def field_family(model: str) -> "AbstractFieldFamily":
+    """A family for tables serves too, through a reduced basis."""
+    if model in _OPERATORS:
+        return pkgutil.resolve_name(_OPERATORS[model][1])()
+    return pkgutil.resolve_name("emulax.models.reduced:ReducedFamily")(family(model))
 
 
 class Candidate(NamedTuple):

@@ -2,14 +2,14 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from emulax.errors import InputError
 from emulax.uncertainty.predictive import Predictive
 
-Scores = dict[str, float | None]
+Scores = dict[str, Any]
 """None stands for a score that is undefined or infinite, such as R2 of a constant."""
 
 
@@ -46,10 +46,11 @@ class Outcomes(NamedTuple):
                 "nll": -log_prob.mean(),
                 "coverage": np.mean(np.abs(normal) <= NormalDist().inv_cdf(0.5 + level / 2)),
             }
-        finite = {
-            key: float(value) if math.isfinite(value) else None for key, value in values.items()
-        }
-        return {**finite, "level": level, "rows": len(actual)}
+        return {**finite_scores(values), "level": level, "rows": len(actual)}
+
+
+def finite_scores(values: dict[str, float]) -> Scores:
+    return {key: float(value) if math.isfinite(value) else None for key, value in values.items()}
 
 
 def _root_mean_square(values: np.ndarray) -> float:

@@ -1,43 +1,36 @@
 """A fitted model: named inputs in raw units in, a prediction with its uncertainty out."""
 
+import abc
 import functools
-import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
-import numpy as np
 from jaxtyping import Array
 
-from emulax.data import cells
-from emulax.data.arrays import as_table, joined
 from emulax.data.names import ByName
-from emulax.data.queries import query
-from emulax.data.runs import known_runs
 from emulax.data.schema import Schema
-from emulax.data.summaries import without_summaries
-from emulax.errors import InputError, listed
+from emulax.errors import listed
+from emulax.storage.arrays import Arrays
 from emulax.surrogate import file
-from emulax.surrogate.function import as_function
-from emulax.surrogate.pipeline import Pipeline
 from emulax.surrogate.prediction import Prediction
 from emulax.surrogate.record import Record
-from emulax.surrogate.scores import Outcomes, Scores, check_level
+from emulax.surrogate.scores import Scores
 from emulax.surrogate.verdict import Verdict
-from emulax.uncertainty.model import Chunked
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Surrogate:
+class Surrogate(abc.ABC):
     """Made by `emulax.fit` or `emulax.load`."""
 
     schema: Schema
-    pipeline: Pipeline
     record: Record
+
+    kind: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+    """Of the files that its predictions can be saved as."""
 
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -49,30 +42,23 @@ class Surrogate:
 
     @property
     def validation(self) -> dict[str, Scores]:
-        """Each output's scores on runs that neither trained, chose nor calibrated their model."""
+        """Each output's scores on runs that neither trained nor calibrated their model."""
         return ByName(self.record.validation)
 
     @property
     def verdict(self) -> dict[str, Verdict]:
         return ByName(self.record.verdict)
 
-    @functools.cached_property
-    def _answer(self) -> Chunked:
-        return Chunked(Pipeline.answer, self.pipeline)
-
     def __repr__(self) -> str:
         parts = " + ".join(part.label for part in self.record.parts)
         return f"<Surrogate of {listed(self.outputs)} from {listed(self.inputs)}: {parts}>"
 
+    @abc.abstractmethod
     def predict(
         self, data: Any, *, sheet: str | None = None, decimal: str | None = None
-    ) -> Prediction:
-        """Predict a file, DataFrame or dict by column name, or an array in `inputs` order."""
-        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
-        x = query(table, self.schema.inputs, self.schema.missing)
-        index = data.index if hasattr(data, "iloc") and len(data) == len(x) else None
-        return Prediction(self.outputs, self.pipeline, table, x, self._answer(x), index)
+    ) -> Prediction: ...
 
+    @abc.abstractmethod
     def evaluate(
         self,
         data: Any,
@@ -84,49 +70,46 @@ class Surrogate:
         sheet: str | None = None,
         decimal: str | None = None,
     ) -> dict[str, Scores]:
-        """Each output's rmse, mae, r2, nll and coverage on runs whose results are known."""
-        check_level(level)
-        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
-        if y is not None:
-            results = np.asarray(y) if getattr(y, "ndim", 0) == 1 else y
-            table = joined(table, as_table(results, self.outputs))
-        schema = replace(self.schema, missing=self.schema.missing + cells.as_codes(missing))
-        table = without_summaries(table)
-        x, actual = known_runs(table, schema, cells.as_codes(accept))
-        answer = self._answer(x)
-        predictive = self.pipeline.predictive(answer.location, answer.spread)
-        outcomes = Outcomes.of(predictive, actual, (answer.mean, answer.std))
-        scores = {name: outcomes.scores(i, level) for i, name in enumerate(self.outputs)}
-        if short := [name for name, each in scores.items() if each["rows"] != len(x)]:
-            counts = (f"{len(x) - (scores[name]['rows'] or 0):,} for {name!r}" for name in short)
-            logger.warning(f"Runs with no result or no input are not scored: {listed(counts)}.")
-        if not any(each["rows"] for each in scores.values()):
-            raise InputError(f"{table.source} has no row with all inputs and a result to score.")
-        return ByName({name: each for name, each in scores.items() if each["rows"]})
+        """Each output's scores on runs whose results are known."""
 
+    @abc.abstractmethod
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
-        """A dict of inputs in, a dict of means out: pure JAX, for `jit`, `grad` and `vmap`.
+        """A dict of inputs in, a dict of means out: pure JAX, for `jit`, `grad` and `vmap`."""
 
-        Inputs broadcast against each other. A category is given by its label, as a constant.
-        """
-        return as_function(self.pipeline, self.schema)
+    @abc.abstractmethod
+    def parameters(self) -> Arrays:
+        """The arrays of the model itself, under their names in the file."""
+
+    @abc.abstractmethod
+    def _arrays(self) -> Arrays:
+        """All its other arrays."""
+
+    def _entries(self) -> dict[str, Any]:
+        """What its kind adds to the file's header."""
+        return {}
+
+    @classmethod
+    @abc.abstractmethod
+    def restored(cls, schema: Schema, record: Record, entries: dict, arrays: Arrays) -> Self: ...
 
     def describe(self) -> dict[str, Any]:
         """Everything that `emulax inspect --json` prints."""
-        arrays = file.model_arrays(self.pipeline.model, self.record.parts)
-        powers = self.pipeline.outputs.power.tolist()
-        return file.header(self.schema, self.record) | {
-            "powers": dict(zip(self.outputs, powers, strict=True)),
-            "weights": dict(zip(self.outputs, self.pipeline.model.weights.T.tolist(), strict=True)),
-            "parameters": {name: list(array.shape) for name, array in arrays.items()},
-            "parameter_count": sum(array.size for array in arrays.values()),
-        }
+        arrays = self.parameters()
+        return (
+            file.header(self.kind, self.schema, self.record)
+            | self._entries()
+            | {
+                "parameters": {name: list(array.shape) for name, array in arrays.items()},
+                "parameter_count": sum(array.size for array in arrays.values()),
+            }
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all. It holds training runs: see docs/model-file.md."""
-        file.write(Path(path), self.schema, self.pipeline, self.record)
+        header = file.header(self.kind, self.schema, self.record) | self._entries()
+        file.write(Path(path), header, self.record, self.parameters() | self._arrays())
 
 
 def load(path: str | os.PathLike[str]) -> Surrogate:
     """Open a model file. No code in it is run."""
-    return Surrogate(*file.read(Path(path)))
+    return file.read(Path(path))

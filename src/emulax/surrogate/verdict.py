@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from emulax.surrogate.calibration import rows_needed
 from emulax.surrogate.scores import Scores
+from emulax.uncertainty.predictive import rows_needed
 
 Trust = Literal["good", "limited", "none"]
 
@@ -21,6 +21,10 @@ class Verdict:
         return self.text
 
 
+def diverged_caveat(runs: str) -> str:
+    return f"Left out as diverged, and not in these scores: {runs}. If real, set diverged=keep."
+
+
 def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
     """`caveats` are reasons for care that the scores cannot show."""
     rows, r2, coverage = int(scores["rows"] or 0), scores["r2"], scores["coverage"] or 0
@@ -31,10 +35,14 @@ def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
     error = f"{scores['rmse']:.3g} {unit if unit != '-' else ''}".strip()
     digits = int(np.clip(1 - math.log10(max(1 - r2, 1e-9)), 2, 6))
     share = f"{r2:.{digits}f}" if r2 > -100 else "below -100"
-    measured = (
-        f"On {rows:,} held-out runs the error (RMSE) is {error}, R2 is {share}, and "
-        f"90% intervals cover {coverage:.0%}."
-    )
+    measured = f"On {rows:,} held-out runs the error (RMSE) is {error}, R2 is {share}"
+    covered = f"90% intervals cover {coverage:.0%}"
+    if (relative := scores.get("relative_l2")) is not None:
+        measured = measured.replace(
+            "the error", f"the relative L2 error is {relative:.3g}, the error"
+        )
+        covered = f"90% pointwise bands cover {coverage:.0%} of the points"
+    measured += "." if scores["coverage"] is None else f", and {covered}."
     doubts = list(caveats)
     if rows < rows_needed(0.9):
         doubts.append("With so few runs, the intervals are the model's own and uncalibrated.")

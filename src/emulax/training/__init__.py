@@ -1,9 +1,11 @@
 """The one training loop, with its schedules and stopping rules."""
 
 from emulax.data.batches import Batches
+from emulax.data.stacks import member, stack
 from emulax.training.loop import Check, Trained, train
-from emulax.training.members import member, stack
 from emulax.training.schedules import Cosine
+from emulax.training.shards import Split
+from emulax.training.soap import soap
 from emulax.training.stopping import Deadline, EarlyStopping
 
 __all__ = [
@@ -12,8 +14,10 @@ __all__ = [
     "Cosine",
     "Deadline",
     "EarlyStopping",
+    "Split",
     "Trained",
     "member",
+    "soap",
     "stack",
     "train",
 ]

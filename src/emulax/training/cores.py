@@ -6,11 +6,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import jax
 from threadpoolctl import ThreadpoolController
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -22,6 +23,11 @@ def free_cores() -> int:
     if getattr(_worker, "busy", False):
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def free_lanes() -> int:
+    """How many compiled calls are worth running side by side. An accelerator takes one."""
+    return free_cores() if jax.default_backend() == "cpu" else 1
 
 
 @functools.cache
@@ -40,6 +46,17 @@ def blas_threads(count: int) -> contextlib.AbstractContextManager:
     if getattr(_worker, "busy", False):
         return contextlib.nullcontext()
     return _libraries().limit(limits=count, user_api="blas")
+
+
+def one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a function that alternates between NumPy and JAX."""
+
+    @functools.wraps(function)
+    def limited(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with blas_threads(1):
+            return function(*arguments, **options)
+
+    return limited
 
 
 def in_parallel(

@@ -1,5 +1,6 @@
 """Train a model, or the members of an ensemble together."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -10,10 +11,12 @@ import numpy as np
 import optax
 
 from emulax.data.batches import Batches
+from emulax.data.stacks import map_arrays, member, stack
 from emulax.errors import FitError
-from emulax.training.members import Members, map_arrays, member, stack
+from emulax.training.members import Members
 from emulax.training.progress import progress_bar
 from emulax.training.schedules import Schedule
+from emulax.training.shards import Shards, Split
 from emulax.training.steps import Loss
 from emulax.training.stopping import Deadline, EarlyStopping
 
@@ -41,6 +44,7 @@ def train(
     steps: int,
     schedule: Schedule = np.ones_like,
     frozen: Callable[[Any], Any] | None = None,
+    split: Split | None = None,
     validation: Batches | Sequence[Batches] | None = None,
     validation_loss: Loss | None = None,
     stopping: EarlyStopping | None = None,
@@ -53,6 +57,7 @@ def train(
 
     With a sequence of `batches`, `model` is a `stack` of as many members, which train
     independently in one vectorised pass. `frozen` picks parts of the model to leave unchanged.
+    With `split`, for heavy models, the cores share each batch's rows, and members take turns.
     With `validation`, each member's best weights are returned. A callback gets each `Check` and
     the current model, and stops training by returning True.
     """
@@ -62,7 +67,8 @@ def train(
         raise ValueError("Early stopping needs validation batches.")
     rule, deadline = stopping or EarlyStopping(patience=steps + 1), deadline or Deadline()
     best = stack([model]) if single else model
-    members = Members(best, len(sources), optimizer, frozen)
+    engine = functools.partial(Shards, split=split) if split else Members
+    members = engine(best, len(sources), optimizer, frozen)
     held_out = None if validation is None else members.whole_epoch(validation)
     best_score, best_check = np.full(len(sources), np.inf), 0
     history: list[Check] = []

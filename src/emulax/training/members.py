@@ -9,25 +9,9 @@ import numpy as np
 import optax
 
 from emulax.data.batches import Batches
-from emulax.training.cores import free_cores, in_parallel
+from emulax.data.stacks import map_arrays, stack
+from emulax.training.cores import free_lanes, in_parallel
 from emulax.training.steps import Group, Loss, Steps, advance, evaluate, initial_state
-
-
-def map_arrays(function: Callable[..., Any], *trees: Any) -> Any:
-    """Map over the arrays of trees that may hold other things too, such as activations."""
-    return jax.tree.map(
-        lambda *leaves: function(*leaves) if eqx.is_array(leaves[0]) else leaves[0], *trees
-    )
-
-
-def stack(trees: Sequence[Any]) -> Any:
-    """Give the arrays of like-shaped models a first axis, as an ensemble's members have."""
-    return map_arrays(lambda *leaves: np.stack(leaves), *trees)
-
-
-def member(stacked: Any, index: int) -> Any:
-    """One model out of a stack."""
-    return map_arrays(lambda leaf: leaf[index], stacked)
 
 
 class Members:
@@ -47,7 +31,7 @@ class Members:
             leaf.shape[:1] != (count,) for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array))
         ):
             raise ValueError(f"For {count} series of batches, give a stack of {count} models.")
-        size = -(-count // (free_cores() if jax.default_backend() == "cpu" else 1))
+        size = self._group_size(count)
         self._places = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
         self._count, self._optimizer = count, optimizer
         learns = jax.tree.map(eqx.is_inexact_array, models)
@@ -60,6 +44,9 @@ class Members:
             return Group(trainable, fixed, initial_state(optimizer, trainable))
 
         self._groups = [group(places) for places in self._places]
+
+    def _group_size(self, count: int) -> int:
+        return -(-count // free_lanes())
 
     def _joined(self, parts: Sequence[Any]) -> Any:
         return map_arrays(lambda *leaves: np.concatenate(leaves)[: self._count], *parts)

@@ -30,7 +30,7 @@ class Steps(NamedTuple):
     rates: Any
 
 
-def _mean_loss(loss: Loss, model: Any, batch: Any, weights: Array, key: Array) -> Array:
+def mean_loss(loss: Loss, model: Any, batch: Any, weights: Array, key: Array) -> Array:
     losses = loss(model, batch, jax.random.wrap_key_data(key, impl="threefry2x32"))
     if jnp.shape(losses) != weights.shape:
         raise ValueError(
@@ -62,7 +62,7 @@ def advance(
             batch, weights, key, rate = jax.tree.map(lambda array: array[index], steps)
 
             def objective(params: Any) -> Array:
-                return _mean_loss(loss, eqx.combine(params, member.fixed), batch, weights, key)
+                return mean_loss(loss, eqx.combine(params, member.fixed), batch, weights, key)
 
             value, grad = jax.value_and_grad(objective)(params)
             # The keywords serve line searches, as in L-BFGS.
@@ -82,6 +82,6 @@ def evaluate(loss: Loss, models: Any, steps: Steps) -> Float[Array, " members"]:
     """Each member's mean loss over the batches, without learning from them."""
 
     def of_member(model: Any, steps: Steps) -> Array:
-        return jax.lax.map(lambda step: _mean_loss(loss, model, *step[:3]), steps).mean()
+        return jax.lax.map(lambda step: mean_loss(loss, model, *step[:3]), steps).mean()
 
     return eqx.filter_vmap(of_member)(models, steps)

@@ -48,35 +48,33 @@ def _compiled(function: Callable, structure: Any) -> Callable:
 
 
 class Chunked:
-    """`function(module, x)` in float64 on any number of rows, in bounded memory. NumPy out."""
+    """`function(module, x)` on any number of rows, in bounded memory. NumPy out.
 
-    def __init__(self, function: Callable, module: Any, sizes: tuple[int, ...] = CHUNKS) -> None:
+    `x` is an array or a tree of them.
+    """
+
+    def __init__(
+        self, function: Callable, module: Any, sizes: tuple[int, ...] = CHUNKS, float64: bool = True
+    ) -> None:
         leaves, structure = jax.tree.flatten(module)
-        self._function, self._sizes = _compiled(function, structure), sizes
-        with jax.enable_x64(True):
+        self._function, self._sizes, self._float64 = _compiled(function, structure), sizes, float64
+        with jax.enable_x64(float64):
             self._leaves = jax.device_put(leaves)
 
-    def __call__(self, x: np.ndarray) -> Any:
-        size = next((size for size in self._sizes if size >= len(x)), self._sizes[-1])
+    def __call__(self, x: Any) -> Any:
+        count = len(jax.tree.leaves(x)[0])
+        size = next((size for size in self._sizes if size >= count), self._sizes[-1])
 
         def chunk(start: int) -> Any:
-            rows = x[start : start + size]
-            with jax.enable_x64(True):
-                answer = self._function(self._leaves, padded(rows, size))
-            return jax.tree.map(lambda array: np.array(array)[: len(rows)], answer)
+            rows = jax.tree.map(lambda array: padded(array[start : start + size], size), x)
+            with jax.enable_x64(self._float64):
+                answer = self._function(self._leaves, rows)
+            return jax.tree.map(lambda array: np.array(array)[: count - start], answer)
 
-        first = chunk(0)
-        if len(x) <= size:
-            return first
-        whole = jax.tree.map(lambda array: padded(array, len(x)), first)
-
-        def fill(start: int) -> None:
-            parts = jax.tree.leaves(chunk(start))
-            for target, part in zip(jax.tree.leaves(whole), parts, strict=True):
-                target[start : start + size] = part
-
-        in_parallel(fill, range(size, len(x), size))
-        return whole
+        if count <= size:
+            return chunk(0)
+        parts = in_parallel(chunk, range(0, count, size))
+        return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
 
 def _predict(model: AbstractModel, x: Array) -> Moments:

@@ -1,5 +1,6 @@
 """The one distribution behind a prediction's mean, intervals, samples and likelihood."""
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -67,3 +68,31 @@ class Predictive(NamedTuple):
         density = -0.5 * (normal**2 + np.log(2 * np.pi)) - np.log(slope * self.spread)
         impossible = (self.scaler.power != 1) & (raw <= 0)
         return np.where(impossible, -np.inf, density + self.scaler.log_det(raw))
+
+
+def rows_needed(level: float) -> int:
+    """With fewer held-out errors, even the largest is exceeded too often for the level."""
+    return max(9, math.ceil(level / (1 - level) - 1e-9))
+
+
+def fitted_slopes(sizes: np.ndarray) -> np.ndarray:
+    """Pass through the errors' quantiles at 90%, and at each level with rows to either side."""
+    if len(sizes) < rows_needed(0.9):
+        return np.ones(len(KNOTS))
+    used = [0.0, 0.9]
+    for level in (0.5, 0.99, 0.8, 0.95, 0.999):
+        if len(sizes) * min(abs(level - other) for other in (*used, 1)) >= 10:
+            used.append(level)
+    kept = np.isin(LEVELS, used)
+    knots = KNOTS[kept]
+    # A new error falls below this kind of quantile with just the probability asked for.
+    # Few errors flatter the model that they also chose, so then it is taken one rank higher.
+    levels = np.minimum(LEVELS[kept][1:] + (len(sizes) <= 250) / (len(sizes) + 1), 1)
+    values = np.append(0, np.quantile(sizes, levels, method="weibull"))
+    inner = np.maximum(np.diff(values) / np.diff(knots), 1e-3 * values[-1] + 1e-12)
+    excess = np.minimum(sizes[sizes > values[-1]] - values[-1], 20 * values[-1])
+    normal_excess = NormalDist().pdf(knots[-1]) / NormalDist().cdf(-knots[-1]) - knots[-1]
+    outer = max(inner[-1], (excess.sum() / normal_excess + inner[-1]) / (len(excess) + 1))
+    # Past the rarest error seen, the tail grows heavy: a surprise should be unlikely, not absurd.
+    growth = np.where(len(sizes) * (1 - LEVELS) >= 1, 1, np.where(LEVELS < 0.999, 1.5, 3))
+    return np.append(inner, outer)[np.cumsum(kept) - 1] * np.cumprod(growth)

@@ -1,10 +1,8 @@
-"""Parquet and .npz files."""
+"""Parquet files, and named arrays as columns."""
 
-import io
 from collections.abc import Generator
 from contextlib import contextmanager
-
-import numpy as np
+from typing import Any
 
 from emulax.data.readers import limits
 from emulax.data.readers.memory import read_frame, read_mapping
@@ -40,9 +38,8 @@ def read_parquet(data: bytes, source: str, decimal: str | None) -> Table:
     return _with_rows(read_frame(frame, source, decimal))
 
 
-def read_npz(data: bytes, source: str, decimal: str | None) -> Table:
-    with refusing_damage(source, "a .npz file of numbers and text"):
-        arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
+def read_columns(arrays: dict[str, Any], source: str, decimal: str | None) -> Table:
+    limits.check_bytes(sum(getattr(array, "nbytes", 0) for array in arrays.values()), source)
     return _with_rows(read_mapping(arrays, source, decimal))
 
 

@@ -10,7 +10,8 @@ from typing import IO, Any
 import numpy as np
 
 from emulax.data.readers import limits
-from emulax.data.readers.binary import read_npz, read_parquet, refusing_damage
+from emulax.data.readers.binary import read_columns, read_parquet, refusing_damage
+from emulax.data.readers.containers import arrays_in
 from emulax.data.readers.stack import stack
 from emulax.data.table import Table
 from emulax.errors import InputError
@@ -19,7 +20,6 @@ _ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _UNREAD = {
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed. Unpack it first",
     rb"\x93NUMPY": "is a bare array with no column names. Save named arrays with numpy.savez",
-    rb"\x89HDF|MATLAB \d\.\d MAT": "is an HDF5 or MATLAB file. Export the table as CSV",
     rb'\s*(\[\s*)?\{\s*"': "is JSON. Export the table as CSV",
 }
 
@@ -84,10 +84,11 @@ def _read(data: memoryview, name: str, sheet: str | None, decimal: str | None) -
         return read_workbook(bytes(data), name, sheet, decimal)
     if sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Drop --sheet.")
-    if members:
-        if not all(member.endswith(".npy") for member in members):
+    if start.startswith((_ZIP, b"\x89HDF", b"MATLAB")):
+        if (arrays := arrays_in(io.BytesIO(data), start, name)) is not None:
+            return read_columns(arrays, name, decimal)
+        if members:
             raise InputError(f"{name} is a zip archive. Unpack it first.")
-        return read_npz(bytes(data), name, decimal)
     if start.startswith(_PARQUET):
         return read_parquet(bytes(data), name, decimal)
     for signature, reason in _UNREAD.items():

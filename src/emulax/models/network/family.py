@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-import optax
 
 from emulax.data.dataset import Dataset, Shape
 from emulax.data.encoders import one_hot
@@ -17,20 +16,12 @@ from emulax.settings.models import MLPSettings
 from emulax.storage.arrays import Arrays
 from emulax.storage.trees import filled
 from emulax.training import Batches, Cosine, EarlyStopping, stack, train
+from emulax.training.optimizers import named_optimizer
 
 _MOST_WATCHED = 1024
 
 # For line searches and validation, which compare the loss's values.
 _unweighted_loss = functools.partial(gaussian_loss, beta=0.0)
-
-
-@functools.cache  # the same object again spares a compilation
-def _optimizer(name: str, rate: float, decay: float) -> optax.GradientTransformation:
-    if name == "lbfgs":
-        return optax.lbfgs()
-    if name == "sgd":
-        return optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(rate, momentum=0.9))
-    return optax.adamw(rate, b2=0.99, weight_decay=decay)
 
 
 class MLPFamily(AbstractFamily):
@@ -72,7 +63,7 @@ class MLPFamily(AbstractFamily):
                 _unweighted_loss if lbfgs else gaussian_loss,
                 stack(networks),
                 batches,
-                optimizer=_optimizer(
+                optimizer=named_optimizer(
                     settings.optimizer, settings.learning_rate, settings.weight_decay
                 ),
                 steps=steps,

@@ -11,7 +11,7 @@ from emulax.data.encoders import Scaler, input_scaler
 from emulax.data.splits import sample
 from emulax.models import linear
 from emulax.models.gp.family import pilot
-from emulax.settings.models import LinearSettings, ModelSettings
+from emulax.settings.models import LinearSettings, TableSettings
 from emulax.uncertainty.model import AbstractModel
 from emulax.uncertainty.reduced import Reduced
 
@@ -36,7 +36,7 @@ def _snapped(values: np.ndarray) -> np.ndarray:
 
 
 def encode(
-    data: Dataset, settings: ModelSettings, positive: np.ndarray
+    data: Dataset, settings: TableSettings, positive: np.ndarray
 ) -> tuple[Encoding, Dataset]:
     """`positive` marks the outputs that may take a power."""
     inputs = input_scaler(data.x, data.levels)

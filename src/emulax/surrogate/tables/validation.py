@@ -6,9 +6,9 @@ import numpy as np
 
 from emulax.data.dataset import Dataset
 from emulax.data.splits import folds
-from emulax.surrogate.calibration import Calibration
-from emulax.surrogate.heldout import HeldOut
 from emulax.surrogate.scores import Outcomes
+from emulax.surrogate.tables.calibration import Calibration
+from emulax.surrogate.tables.heldout import HeldOut
 from emulax.uncertainty.blend import blend_weights, mixed
 from emulax.uncertainty.model import Moments
 from emulax.uncertainty.predictive import Predictive

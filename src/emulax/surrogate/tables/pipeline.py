@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from emulax.data.encoders import Scaler, Values
-from emulax.surrogate.calibration import Calibration
 from emulax.surrogate.region import Region
+from emulax.surrogate.tables.calibration import Calibration
 from emulax.uncertainty.blend import Blend
 from emulax.uncertainty.predictive import Predictive
 

@@ -8,8 +8,8 @@ from emulax.data.encoders import Scaler, one_hot
 from emulax.data.splits import sample
 from emulax.models.gp import condition
 from emulax.models.gp.family import pilot
-from emulax.settings.models import ModelSettings
-from emulax.surrogate.encoding import MOST_SEPARATE_OUTPUTS, encode
+from emulax.settings.models import TableSettings
+from emulax.surrogate.tables.encoding import MOST_SEPARATE_OUTPUTS, encode
 from emulax.uncertainty.model import moments
 
 
@@ -54,7 +54,7 @@ def _unexplained(data: Dataset, suspect: np.ndarray) -> np.ndarray:
     if len(calm) < 3:
         return np.zeros_like(suspect)
     calm = calm[sample(len(calm), 384, np.random.default_rng(0))]
-    encoding, known = encode(data.take(calm), ModelSettings(), data.y.min(axis=0) > 0)
+    encoding, known = encode(data.take(calm), TableSettings(), data.y.min(axis=0) > 0)
     best = pilot(known)
     x = encoding.inputs.encode(data.x)
     expected = moments(condition([best.kernel], [best.noise], known.x, known.y), x[suspect])

@@ -2,11 +2,10 @@
 
 import itertools
 import math
-from dataclasses import asdict, fields
 from typing import NamedTuple
 
 from emulax.data.dataset import Shape
-from emulax.settings.models import ModelSettings
+from emulax.settings.models import TableSettings
 from emulax.surrogate import registry
 from emulax.surrogate.registry import Candidate
 
@@ -30,14 +29,12 @@ def folds_for(rows: int) -> Folds:
 
 
 def candidates(
-    model: str, settings: ModelSettings, shape: Shape, seconds: float
+    model: str, settings: TableSettings, shape: Shape, seconds: float
 ) -> list[Candidate]:
     """Each family's first variant, then each one's second, and so on, while time would allow."""
 
     def variants(name: str) -> list[Candidate]:
-        kind = registry.settings_class(name)
-        known = {field.name for field in fields(kind)}
-        own = kind.parse({key: value for key, value in asdict(settings).items() if key in known})
+        own = registry.settings_class(name).sharing(settings)
         return [
             Candidate(name, *each) for each in registry.family(name).variants(own, shape).items()
         ]

@@ -1,22 +1,20 @@
 """Gather what a finished fit should remember."""
 
 from dataclasses import asdict
-from importlib.metadata import version
 
 import numpy as np
 
-from emulax import __version__
 from emulax.data.dataset import Dataset
 from emulax.data.roles import Roles
 from emulax.data.schema import Schema
 from emulax.data.splits import sample
 from emulax.models.family import Job
-from emulax.settings.models import ModelSettings
+from emulax.settings.models import TableSettings
 from emulax.storage.arrays import Arrays
-from emulax.surrogate.assembly import Assembly
-from emulax.surrogate.record import Record
-from emulax.surrogate.screening import Screened
-from emulax.surrogate.verdict import judge
+from emulax.surrogate.record import Record, versions
+from emulax.surrogate.tables.assembly import Assembly
+from emulax.surrogate.tables.screening import Screened
+from emulax.surrogate.verdict import diverged_caveat, judge
 
 MOST_KEPT_ROWS = 2000
 
@@ -27,7 +25,7 @@ def record_of(
     schema: Schema,
     roles: Roles,
     model: str,
-    settings: ModelSettings,
+    settings: TableSettings,
     job: Job,
 ) -> Record:
     def by_output(values: list) -> dict:
@@ -41,10 +39,7 @@ def record_of(
                 "query that moves two inputs is out of range."
             )
         if name in runs.diverged:
-            found.append(
-                f"Left out as diverged, and not in these scores: {runs.diverged[name]}. If real, "
-                "set diverged=keep."
-            )
+            found.append(diverged_caveat(runs.diverged[name]))
         return found
 
     scores = by_output([built.outcomes.scores(column) for column in range(len(roles.outputs))])
@@ -63,7 +58,7 @@ def record_of(
         validation=scores,
         verdict=by_output([judge(scores[y.name], y.unit, caveats(y.name)) for y in schema.outputs]),
         candidates=[each | {"rmse": by_output(each["rmse"])} for each in built.held.comparison],
-        versions={"emulax": __version__} | {name: version(name) for name in ("jax", "numpy")},
+        versions=versions(),
         samples=_samples(runs.every, runs.usable, built),
     )
 

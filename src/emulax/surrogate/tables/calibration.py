@@ -1,24 +1,17 @@
 """Turn a model's moments into a distribution that matches its held-out errors."""
 
-import math
-from statistics import NormalDist
 from typing import Self
 
 import equinox as eqx
 import numpy as np
 
 from emulax.data.encoders import Values, namespace
-from emulax.surrogate.spread import Patches, fit_patches, no_patches
+from emulax.surrogate.tables.spread import Patches, fit_patches, no_patches
 from emulax.training import stack
 from emulax.uncertainty.model import Moments
-from emulax.uncertainty.predictive import KNOTS, LEVELS
+from emulax.uncertainty.predictive import fitted_slopes
 
 MOST_PATCHED_OUTPUTS = 32
-
-
-def rows_needed(level: float) -> int:
-    """With fewer held-out errors, even the largest is exceeded too often for the level."""
-    return max(9, math.ceil(level / (1 - level) - 1e-9))
 
 
 class Calibration(eqx.Module):
@@ -37,7 +30,7 @@ class Calibration(eqx.Module):
             if y.shape[1] <= MOST_PATCHED_OUTPUTS:
                 own, sizes = _evened(x[rows], moments.mean[rows, column], sizes)
             patches.append(own)
-            slopes.append(_slopes(sizes))
+            slopes.append(fitted_slopes(sizes))
         return cls(stack(patches), np.array(slopes), seen.sum(axis=0))
 
     def spread(self, x: Values, moments: Moments) -> Values:
@@ -60,26 +53,3 @@ def _evened(x: np.ndarray, mean: np.ndarray, sizes: np.ndarray) -> tuple[Patches
     # The patches must earn their place on rows that they did not see, by a Laplace likelihood.
     gain = np.log(sizes.mean() / corrected.mean()) - logs.mean()
     return (patches, corrected) if gain > 0 else (no_patches(), sizes)
-
-
-def _slopes(sizes: np.ndarray) -> np.ndarray:
-    """Pass through the errors' quantiles at 90%, and at each level with rows to either side."""
-    if len(sizes) < rows_needed(0.9):
-        return np.ones(len(KNOTS))
-    used = [0.0, 0.9]
-    for level in (0.5, 0.99, 0.8, 0.95, 0.999):
-        if len(sizes) * min(abs(level - other) for other in (*used, 1)) >= 10:
-            used.append(level)
-    kept = np.isin(LEVELS, used)
-    knots = KNOTS[kept]
-    # A new error falls below this kind of quantile with just the probability asked for.
-    # Few errors flatter the model that they also chose, so then it is taken one rank higher.
-    levels = np.minimum(LEVELS[kept][1:] + (len(sizes) <= 250) / (len(sizes) + 1), 1)
-    values = np.append(0, np.quantile(sizes, levels, method="weibull"))
-    inner = np.maximum(np.diff(values) / np.diff(knots), 1e-3 * values[-1] + 1e-12)
-    excess = np.minimum(sizes[sizes > values[-1]] - values[-1], 20 * values[-1])
-    normal_excess = NormalDist().pdf(knots[-1]) / NormalDist().cdf(-knots[-1]) - knots[-1]
-    outer = max(inner[-1], (excess.sum() / normal_excess + inner[-1]) / (len(excess) + 1))
-    # Past the rarest error seen, the tail grows heavy: a surprise should be unlikely, not absurd.
-    growth = np.where(len(sizes) * (1 - LEVELS) >= 1, 1, np.where(LEVELS < 0.999, 1.5, 3))
-    return np.append(inner, outer)[np.cumsum(kept) - 1] * np.cumprod(growth)

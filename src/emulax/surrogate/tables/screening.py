@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.roles import Roles
+from emulax.data.roles import Roles, announce_roles
 from emulax.data.runs import Runs
 from emulax.data.splits import copies
 from emulax.data.suspects import derived_inputs, echoed_outputs, swept_input
 from emulax.errors import InputError, listed
-from emulax.settings.models import ModelSettings
-from emulax.surrogate.diverged import diverged_runs
+from emulax.settings.models import TableSettings
+from emulax.surrogate.tables.diverged import diverged_runs
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Screened(NamedTuple):
     """For each output that has any, where they are."""
 
 
-def screen(runs: Runs, settings: ModelSettings, accepted: tuple[float, ...]) -> Screened:
+def screen(runs: Runs, settings: TableSettings, accepted: tuple[float, ...]) -> Screened:
     data, names = runs.data, [output.name for output in runs.schema.outputs]
     wild = np.zeros(data.y.shape, bool)
     if settings.diverged == "drop":
@@ -55,12 +55,7 @@ def screen(runs: Runs, settings: ModelSettings, accepted: tuple[float, ...]) -> 
 
 def announce(roles: Roles, data: Dataset) -> None:
     inputs = (f"{name} (category)" if name in roles.categories else name for name in roles.inputs)
-    logger.info(f"Inputs: {listed(inputs, 30)}")
-    logger.info(f"Outputs: {listed(roles.outputs, 30)}")
-    if roles.unused:
-        asked = {"ignored", "not among --inputs"}.issuperset(roles.unused.values())
-        reasons = (f"{name} ({reason})" for name, reason in roles.unused.items())
-        logger.log(logging.INFO if asked else logging.WARNING, f"Unused: {listed(reasons, 30)}")
+    announce_roles(inputs, roles.outputs, roles.unused)
     if roles.group:
         logger.info(f"Rows with the same {listed(roles.group)} are held out together.")
     elif (swept := swept_input(data.x)) is not None:

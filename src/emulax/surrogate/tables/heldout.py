@@ -12,8 +12,8 @@ from emulax.data.dataset import Dataset
 from emulax.data.encoders import Scaler
 from emulax.models.family import Job
 from emulax.storage.arrays import Arrays
-from emulax.surrogate.encoding import MOST_SEPARATE_OUTPUTS, Encoding
 from emulax.surrogate.registry import Candidate
+from emulax.surrogate.tables.encoding import MOST_SEPARATE_OUTPUTS, Encoding
 from emulax.training.cores import in_parallel
 from emulax.training.progress import progress_bar
 from emulax.uncertainty.blend import blend_weights

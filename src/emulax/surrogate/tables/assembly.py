@@ -8,15 +8,15 @@ import numpy as np
 from emulax.data.dataset import Dataset
 from emulax.data.splits import folds
 from emulax.models.family import Job
-from emulax.settings.models import ModelSettings
-from emulax.surrogate import plan
-from emulax.surrogate.encoding import encode
-from emulax.surrogate.heldout import HeldOut, cross_validate
-from emulax.surrogate.pipeline import Pipeline
+from emulax.settings.models import TableSettings
 from emulax.surrogate.region import Region
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.scores import Outcomes
-from emulax.surrogate.validation import choose, validate
+from emulax.surrogate.tables import plan
+from emulax.surrogate.tables.encoding import encode
+from emulax.surrogate.tables.heldout import HeldOut, cross_validate
+from emulax.surrogate.tables.pipeline import Pipeline
+from emulax.surrogate.tables.validation import choose, validate
 from emulax.training.cores import blas_threads
 from emulax.uncertainty.blend import Blend
 
@@ -29,7 +29,7 @@ class Assembly(NamedTuple):
 
 
 def assemble(
-    data: Dataset, model: str, settings: ModelSettings, seconds: float, job: Job
+    data: Dataset, model: str, settings: TableSettings, seconds: float, job: Job
 ) -> Assembly:
     """`seconds` sizes the plan; the job's deadline is what stops a plan that runs late."""
     rng = np.random.default_rng(job.seed)

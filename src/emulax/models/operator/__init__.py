@@ -1,0 +1,1 @@
+"""Neural operators as models of fields."""

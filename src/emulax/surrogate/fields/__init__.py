@@ -1,0 +1,1 @@
+"""Surrogates whose inputs or outputs are fields."""

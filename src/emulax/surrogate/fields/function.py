@@ -1,0 +1,81 @@
+"""A field surrogate's means, on its training points, as a JAX function."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from emulax.data.schema import Schema, Variable
+from emulax.errors import InputError
+from emulax.surrogate.fields.forecast import Forecaster, channels_of
+from emulax.surrogate.function import arguments, check_precision, too_fine
+
+
+def as_function(
+    forecaster: Forecaster, schema: Schema
+) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
+    coder, model, home = forecaster.coder, forecaster.model, forecaster.coder.home
+    if coder.moving:
+        raise InputError(
+            "A model whose geometry changes has no fixed points for a function. Use predict."
+        )
+    scalars = schema.scalars
+    results = [each for each in schema.outputs if each.kind == "field"]
+    given = [each for each in schema.inputs if each.kind == "field"] + results * coder.stepping
+
+    def by_channel(fields: list[Variable]) -> list[Variable]:
+        return [each for each in fields for _ in range(max(each.channels, 1))]
+
+    def shape(variable: Variable) -> tuple[int, ...]:
+        return (*home.shape, *[variable.channels] * (variable.channels > 0)) * (
+            variable.kind == "field"
+        )
+
+    roles = (coder.scalars, scalars.inputs), (coder.fields, by_channel(given))
+    roles += (coder.targets, by_channel(results)), (coder.numbers, scalars.outputs)
+    coarse = [name for each in roles for name in too_fine(*each)]
+
+    @jax.jit
+    def means(x: Array, fields: Array) -> tuple[Array, Array]:
+        own = jax.tree.map(jnp.asarray, model) if not forecaster.reach.float64 else model
+        inputs = coder.inputs(x, fields, home, coder.hole[None], senses=forecaster.reach.senses)
+        outputs = own.predict(own.prepare(home), inputs, home)
+        mean = coder.decoded(outputs.fields, outputs.field_variance, home)[0]
+        mean += fields[..., -mean.shape[-1] :] if coder.stepping else 0
+        return jnp.where(coder.hole[:, None], jnp.nan, mean), coder.numbers.decode(outputs.numbers)
+
+    def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
+        check_precision(coarse)
+        variables = [*scalars.inputs, *given]
+        pairs, leads = (
+            list(zip(arguments(inputs, variables), map(shape, variables), strict=True)),
+            [],
+        )
+        for variable, (array, own) in zip(variables, pairs, strict=True):
+            leads.append(array.shape[: max(array.ndim - len(own), 0)])
+            if array.shape != leads[-1] + own:
+                raise InputError(
+                    f"{variable.name!r} must end in the shape {own}, and has {array.shape}."
+                )
+        lead = np.broadcast_shapes(*leads)
+        runs = int(np.prod(lead))
+        flat = [
+            jnp.broadcast_to(array, lead + own).reshape(runs, home.size if own else 1, -1)
+            for array, own in pairs
+        ]
+        count = len(scalars.inputs)
+        x = jnp.concatenate([jnp.zeros((runs, 1, 0)), *flat[:count]], axis=-1)[:, 0]
+        fields, numbers = means(
+            x, jnp.concatenate([jnp.zeros((runs, home.size, 0)), *flat[count:]], axis=-1)
+        )
+        return {
+            each.name: (fields if each.kind == "field" else numbers)[..., own].reshape(
+                lead + shape(each)
+            )
+            for each, own in channels_of(schema.outputs)
+        }
+
+    return function

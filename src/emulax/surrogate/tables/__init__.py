@@ -1,0 +1,1 @@
+"""Surrogates of tables: numbers and categories in, numbers out."""
