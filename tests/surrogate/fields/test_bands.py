@@ -27,7 +27,8 @@ def test_pointwise_bands_hold_where_it_is_quiet_and_where_it_is_loud(predicted):
         lower, upper = prediction.interval(level)
         inside = (lower["u"] <= actual) & (actual <= upper["u"])
         assert_allclose([inside[:, :12].mean(), inside[:, 12:].mean()], level, atol=0.05)
-    assert_allclose(prediction.std["u"].mean(axis=0), PROFILE, rtol=0.25)
+    errors = np.std(actual - prediction.mean["u"], axis=0)
+    assert_allclose(prediction.std["u"].mean(axis=0), errors, rtol=0.25)
 
 
 def test_simultaneous_bands_hold_whole_fields(predicted):

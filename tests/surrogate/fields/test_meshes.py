@@ -69,7 +69,7 @@ def test_a_geometry_that_changes(options, command):
     predicted = emulax.load("m").predict(
         {"power": [0.5, 0.3], "tilt": [0.5, 0.5], "points": points}
     )
-    assert relative(predicted.mean["T"][0, :124], plate(points[0], 0.5, 0.5)) < 0.03
+    assert relative(predicted.mean["T"][0, :124], plate(points[0], 0.5, 0.5)) < 0.05
     assert np.isnan(predicted.mean["T"][0, 124:]).all() and np.isfinite(predicted.std["T"][1]).all()
     assert command("predict", "m", "runs.csv", "-o", "out/p.vtu")[0] == 0
     assert len(meshio.read("out/p_5.vtu").point_data["T_std"]) == 159

@@ -61,5 +61,6 @@ def position_count(domain: Domain) -> int:
 
 
 def with_positions(x: Batch, domain: Domain) -> Batch:
+    x = jnp.asarray(x)
     extra = positions(domain).astype(x.dtype)
     return jnp.concatenate([x, jnp.broadcast_to(extra, (*x.shape[:-1], extra.shape[-1]))], -1)
