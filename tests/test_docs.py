@@ -5,7 +5,7 @@ import runpy
 import shlex
 from pathlib import Path
 
-from emulax.surrogate.registry import MODEL_NAMES, settings_class
+from emulax.surrogate.registry import STORED_NAMES, stored_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +16,8 @@ def test_examples_run(command):
     for page in PAGES:
         names = {}
         for kind, text in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
+            if kind == "toml":
+                Path(text.split()[1]).write_text(text)  # its first line is a comment with its name
             if kind == "python":
                 Path("example.py").write_text(text)
                 names, scripts = runpy.run_path("example.py", names), scripts + 1
@@ -28,8 +30,8 @@ def test_examples_run(command):
 
 def test_every_setting_is_documented():
     page = "".join(page.read_text() for page in PAGES)
-    for model in MODEL_NAMES:
-        for name, default, text in settings_class(model).described():
+    for model in ("auto", *STORED_NAMES):
+        for name, default, text in stored_settings(model).described():
             assert f"| `{name}` | {default} | {text} |" in page
 
 

@@ -8,9 +8,10 @@ from emulax.errors import FitError, InputError
 if TYPE_CHECKING:
     from emulax.surrogate.fit import fit
     from emulax.surrogate.prediction import Interval, Prediction
+    from emulax.surrogate.solutions.solve import solve
     from emulax.surrogate.surrogate import Surrogate, load
 
-__all__ = ["FitError", "InputError", "Interval", "Prediction", "Surrogate", "fit", "load"]
+__all__ = ["FitError", "InputError", "Interval", "Prediction", "Surrogate", "fit", "load", "solve"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line's help does not wait for JAX.
@@ -20,6 +21,7 @@ _HOMES = {
     "Prediction": "prediction",
     "Surrogate": "surrogate",
     "load": "surrogate",
+    "solve": "solutions.solve",
 }
 
 

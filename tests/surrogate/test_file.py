@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import emulax
 from emulax.storage import arrays
-from emulax.surrogate.registry import FAMILY_NAMES, OPERATOR_NAMES
+from emulax.surrogate.registry import FAMILY_NAMES, OPERATOR_NAMES, STORED_NAMES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -49,7 +49,7 @@ def test_files_of_every_format_still_predict_the_same(path):
 
 def test_every_family_has_a_fixture():
     parts = [part for path in FIXTURES.glob("*.emx") for part in emulax.load(path).record.parts]
-    assert {part.model for part in parts} == {*FAMILY_NAMES, *OPERATOR_NAMES}
+    assert {part.model for part in parts} == set(STORED_NAMES)
 
 
 @pytest.mark.parametrize(

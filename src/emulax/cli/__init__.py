@@ -19,6 +19,7 @@ from emulax.cli.fit import fit, settings_help
 from emulax.cli.inspect import inspect
 from emulax.cli.predict import predict
 from emulax.cli.printing import Notes, printable
+from emulax.cli.solve import solve
 from emulax.errors import FitError, InputError
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command(epilog=settings_help())(fit)
+app.command(epilog=settings_help(("pinn",)))(solve)
 for command in (predict, evaluate, inspect, demo):
     app.command()(command)
 

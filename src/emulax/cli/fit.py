@@ -1,15 +1,23 @@
 import logging
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import emulax
-from emulax.cli.options import Accept, Data, Decimal, Missing, Sheet
+from emulax.cli.options import (
+    Accept,
+    Data,
+    Decimal,
+    Missing,
+    Out,
+    Pairs,
+    Seed,
+    Sheet,
+    given_settings,
+)
 from emulax.cli.printing import print_verdicts
-from emulax.errors import InputError
 from emulax.storage.atomic import check_writable
-from emulax.surrogate.registry import MODEL_NAMES, settings_class
+from emulax.surrogate.registry import MODEL_NAMES, settings_class, stored_settings
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +28,7 @@ def _columns(text: str) -> object:
 
 def fit(
     data: Data,
-    out: Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")],
+    out: Out,
     outputs: Annotated[list[str] | None, _columns("What to predict: a,b or 'cp_*'.")] = None,
     inputs: Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")] = None,
     ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
@@ -38,22 +46,14 @@ def fit(
     decimal: Decimal = None,
     model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = "auto",
     members: Annotated[int | None, Option(help="Networks in an ensemble.")] = None,
-    pairs: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")
-    ] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    pairs: Pairs = None,
+    seed: Seed = 0,
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="Only auto has one by default.")
     ] = None,
 ) -> None:
     """Fit a surrogate to runs, in a table or as fields, and say how far to trust it."""
-    given: dict[str, object] = {} if members is None else {"members": members}
-    for pair in pairs or ():
-        key, equals, value = pair.partition("=")
-        if not equals or key in given:
-            raise InputError(f"--set takes each setting once, as key=value, and got {pair!r}.")
-        given[key] = value
-    settings = settings_class(model).parse(given)
+    settings = settings_class(model).parse(given_settings(pairs, members))
     check_writable(out, data)
     surrogate = emulax.fit(
         data,
@@ -78,15 +78,15 @@ def fit(
     print_verdicts(surrogate)
 
 
-def settings_help() -> str:
+def settings_help(among: tuple[str, ...] = MODEL_NAMES) -> str:
     """Each setting once, under the models that have it."""
     models: dict[tuple[str, str, str], list[str]] = {}
-    for name in MODEL_NAMES:
-        for row in settings_class(name).described():
+    for name in among:
+        for row in stored_settings(name).described():
             models.setdefault(row, []).append(name)
     sections: dict[str, list[str]] = {}
     for (key, default, text), names in models.items():
-        title = "every model" if len(names) == len(MODEL_NAMES) else ", ".join(names)
+        title = "every model" if len(names) == len(among) > 1 else ", ".join(names)
         sections.setdefault(title, []).append(f"  {f'{key}={default}':<20} {text}")
     # \b keeps the lines from being rewrapped.
     return "\n\n".join("\n".join([f"\b\nSettings of {k}:", *v]) for k, v in sections.items())

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import emulax
 from emulax.cli.options import Json, Model
-from emulax.cli.printing import print_json, print_rows, print_scores, print_verdicts
+from emulax.cli.printing import print_json, print_rows, print_scores, print_solution, print_verdicts
 from emulax.errors import listed
 
 if TYPE_CHECKING:
@@ -16,6 +16,12 @@ def inspect(model: Model, as_json: Json = False) -> None:
     facts, record = surrogate.describe(), surrogate.record
     if as_json:
         print_json(facts)
+        return
+    if surrogate.kind == "solution":
+        ranges = (f"{name} from {low:g} to {high:g}" for name, (low, high) in record.ranges.items())
+        print(f"Solution for {listed(surrogate.outputs)} over {listed(ranges, 12)}, with seed {record.seed}.")
+        print_solution(facts["residuals"], facts["estimates"])
+        print_verdicts(surrogate)
         return
     ended = ", ended by its time limit" if record.stopped_by_time else ""
     print(f"Model {record.model}, fitted to {record.rows:,} runs with seed {record.seed}{ended}.")

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from emulax.errors import InputError
+
 Model = Annotated[Path, Argument(metavar="MODEL.emx", help="A model file.", show_default=False)]
 Data = Annotated[
     list[str],
@@ -28,3 +30,16 @@ Accept = Annotated[
     list[float] | None,
     Option(metavar="NUMBER", help="A real value that looks like a code. Repeatable."),
 ]
+Out = Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")]
+Pairs = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")]
+Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+
+
+def given_settings(pairs: list[str] | None, members: int | None) -> dict[str, object]:
+    given: dict[str, object] = {} if members is None else {"members": members}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals or key in given:
+            raise InputError(f"--set takes each setting once, as key=value, and got {pair!r}.")
+        given[key] = value
+    return given

@@ -60,3 +60,20 @@ def print_verdicts(model: "Surrogate") -> None:
     for name in names:
         text = printable(f"{name}: {model.verdict[name]}")
         print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
+
+
+def print_solution(residuals: Sequence[Mapping[str, Any]], estimates: Mapping[str, Any]) -> None:
+    print_rows(
+        ("", "on fresh points", "residual", "relative"),
+        (
+            [each["role"], each["text"], *(["exact"] * 2 if each["exact"] else [each["rms"], each["relative"]])]
+            for each in residuals
+        ),
+    )
+    for name, each in estimates.items():
+        if "value" not in each:
+            print(f"{name} is identified on {each['share_identified']:.0%} of the domain.")
+        elif each["identified"]:
+            print(f"{name} = {each['value']:.6g} +- {each['std']:.2g}")
+        else:
+            print(f"{name} cannot be identified from these measurements.")

@@ -19,6 +19,7 @@ FORMAT = 1
 _KINDS = {
     "table": "emulax.surrogate.tables.surrogate:TableSurrogate",
     "fields": "emulax.surrogate.fields.surrogate:FieldSurrogate",
+    "solution": "emulax.surrogate.solutions.surrogate:Solution",
 }
 _RECORDED = [field.name for field in fields(Record) if field.name != "samples"]
 
@@ -36,7 +37,7 @@ def write(path: Path, entries: dict[str, Any], record: Record, arrays: Arrays) -
     container.write(path, entries, arrays | prefixed("samples", record.samples))
 
 
-def read(path: Path) -> Any:
+def read(path: Path, like: Any) -> Any:
     try:
         entries, arrays = container.read(path)
         if (version := entries["format"]) > FORMAT:
@@ -47,13 +48,13 @@ def read(path: Path) -> Any:
         kind = entries.get("kind", "table")
         names = [
             (kind, _KINDS),
-            *((part["model"], registry.MODEL_NAMES) for part in entries["parts"]),
+            *((part["model"], registry.STORED_NAMES) for part in entries["parts"]),
         ]
         for name, known in names:
             if name not in known:
                 raise InputError(f"The file holds a {name!r} model. Upgrade emulax to open it.")
         schema, record = Schema.from_json(entries["schema"]), _record(entries, arrays)
-        return pkgutil.resolve_name(_KINDS[kind]).restored(schema, record, entries, arrays)
+        return pkgutil.resolve_name(_KINDS[kind]).restored(schema, record, entries | {"like": like}, arrays)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
@@ -64,7 +65,7 @@ def _record(entries: dict[str, Any], arrays: Arrays) -> Record:
     own = {name: entries[name] for name in _RECORDED}
     own["parts"] = [
         Candidate(
-            **part | {"settings": registry.settings_class(part["model"]).parse(part["settings"])}
+            **part | {"settings": registry.stored_settings(part["model"]).parse(part["settings"])}
         )
         for part in own["parts"]
     ]

@@ -1,7 +1,5 @@
 """Fit a surrogate to runs: a table, or fields."""
 
-import logging
-import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,10 +13,8 @@ from emulax.data.roles import Names, Request
 from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.surrogate import registry
-from emulax.surrogate.order import Order
+from emulax.surrogate.order import Order, report_cut
 from emulax.surrogate.surrogate import Surrogate
-
-logger = logging.getLogger(__name__)
 
 
 def fit(
@@ -66,11 +62,7 @@ def fit(
     """
     model = model.strip().lower()
     chosen = registry.settings_class(model).parse(settings)
-    if not (isinstance(seed, numbers.Integral) and seed >= 0):
-        raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
-    order = Order(model, chosen, int(seed), time_limit, progress)
+    order = Order(model, chosen, seed, time_limit, progress).checked()
     codes = as_codes(missing), as_codes(accept)
     request = Request(outputs, inputs, ignore, categorical, group, *codes, along, trajectories)
     source, operator = Source(data, sheet, decimal), model in registry.OPERATOR_NAMES
@@ -93,11 +85,7 @@ def fit(
         from emulax.surrogate.tables.fit import fit_table
 
         surrogate = fit_table(found, request, order)
-    if surrogate.record.stopped_by_time:
-        logger.warning(
-            "The time limit cut the fit short, so the same seed may give another result. A higher "
-            "--time-limit may give a better one."
-        )
+    report_cut(surrogate.record)
     return surrogate
 
 

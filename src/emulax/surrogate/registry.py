@@ -1,9 +1,11 @@
 """The one place that knows the models by name. A family is imported when it is first used."""
 
 import pkgutil
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from emulax.errors import InputError, suggestion
+from emulax.settings.base import Settings
+from emulax.settings.solvers import PINNSettings
 from emulax.settings.models import (
     AutoSettings,
     GPSettings,
@@ -39,6 +41,7 @@ _OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {
 FAMILY_NAMES = tuple(_FAMILIES)
 OPERATOR_NAMES = tuple(_OPERATORS)
 MODEL_NAMES = ("auto", *FAMILY_NAMES, *OPERATOR_NAMES)
+STORED_NAMES = (*FAMILY_NAMES, *OPERATOR_NAMES, "pinn")
 
 
 def settings_class(model: str) -> type[ModelSettings]:
@@ -46,6 +49,11 @@ def settings_class(model: str) -> type[ModelSettings]:
     if model not in MODEL_NAMES:
         raise InputError(f"There is no model {model!r}. {suggestion(model, MODEL_NAMES)}")
     return AutoSettings if model == "auto" else (_FAMILIES | _OPERATORS)[model][0]
+
+
+def stored_settings(model: str) -> type[Settings]:
+    """Of any model that a file can hold."""
+    return PINNSettings if model == "pinn" else settings_class(model)
 
 
 def family(model: str) -> "AbstractFamily":
@@ -64,7 +72,7 @@ class Candidate(NamedTuple):
 
     model: str
     variant: str
-    settings: ModelSettings
+    settings: Any
 
     @property
     def family(self) -> "AbstractFamily":

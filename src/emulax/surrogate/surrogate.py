@@ -110,6 +110,6 @@ class Surrogate(abc.ABC):
         file.write(Path(path), header, self.record, self.parameters() | self._arrays())
 
 
-def load(path: str | os.PathLike[str]) -> Surrogate:
-    """Open a model file. No code in it is run."""
-    return file.read(Path(path))
+def load(path: str | os.PathLike[str], *, like: Any = None) -> Surrogate:
+    """Open a model file. No code in it is run, so a network of your own needs `like`."""
+    return file.read(Path(path), like)

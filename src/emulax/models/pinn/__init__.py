@@ -1,0 +1,1 @@
+"""Physics-informed networks, trained by Gauss-Newton steps in float64."""

@@ -1,0 +1,1 @@
+"""Surrogates that are the solution of an equation."""

@@ -1,0 +1,148 @@
+"""The solution of a problem, as a surrogate of its unknowns over its coordinates."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from emulax.data.arrays import as_table, joined
+from emulax.data.cells import as_codes
+from emulax.data.names import ByName
+from emulax.data.queries import query
+from emulax.data.runs import known_runs
+from emulax.data.schema import Schema
+from emulax.data.table import TABLE_SUFFIXES
+from emulax.equations import tree
+from emulax.equations.reading import problem_of
+from emulax.errors import InputError
+from emulax.models.pinn.network import networks_for
+from emulax.models.pinn.solution import Form, Member
+from emulax.settings.solvers import PINNSettings
+from emulax.storage.arrays import Arrays, prefixed, section
+from emulax.storage.trees import filled, named
+from emulax.surrogate.function import arguments
+from emulax.surrogate.record import Record
+from emulax.surrogate.scores import Outcomes, Scores, check_level, finite_scores
+from emulax.surrogate.solutions.prediction import SolutionPrediction
+from emulax.surrogate.surrogate import Surrogate
+from emulax.uncertainty.model import Chunked
+from emulax.uncertainty.precision import for_float32
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Solution(Surrogate):
+    form: Form
+    members: list[Member]
+    residuals: list[dict[str, Any]]
+    """Of each equation and condition on fresh points: text, rms, relative, and exact."""
+    estimates: dict[str, dict[str, Any]]
+    """By name: identified, and for a constant its value and std."""
+
+    kind = "solution"
+    suffixes = TABLE_SUFFIXES
+
+    def _own(self, values: Array) -> Array:
+        return values[..., np.array([list(self.form.trial).index(name) for name in self.outputs])]
+
+    def _compiled(self, function: Callable[[list[Member], Array], Any]) -> Chunked:
+        arrays, rest = eqx.partition(self.members, eqx.is_array)
+        return Chunked(lambda own, x: function(eqx.combine(own, rest), x), arrays, (1, 256))
+
+    @functools.cached_property
+    def _deviations(self) -> Chunked:
+        return self._compiled(lambda members, x: self._own(self.form.deviations(members, x)))
+
+    @functools.cached_property
+    def _moments(self) -> Chunked:
+        def moments(members: list[Member], x: Array) -> tuple[Array, Array]:
+            spread = jnp.linalg.norm(self.form.deviations(members, x), axis=1)
+            return self._own(self.form.mean(members, x)), self._own(spread)
+
+        return self._compiled(moments)
+
+    def _answer(self, x: np.ndarray) -> list[np.ndarray]:
+        inside = self.form.problem.contains(x)[:, None]
+        return [np.where(inside, each, np.nan) for each in self._moments(x)]
+
+    def predict(self, data: Any, *, sheet: str | None = None, decimal: str | None = None) -> SolutionPrediction:
+        """Predict a table of coordinates, or an array in `inputs` order."""
+        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
+        x = query(table, self.schema.inputs, ())
+        mean, std = self._answer(x)
+        return SolutionPrediction(self.outputs, table, x, mean, std, lambda: self._deviations(x))
+
+    def evaluate(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        level: float = 0.9,
+        missing: float | Iterable[float] = (),
+        accept: float | Iterable[float] = (),
+        sheet: str | None = None,
+        decimal: str | None = None,
+    ) -> dict[str, Scores]:
+        check_level(level)
+        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
+        table = table if y is None else joined(table, as_table(np.asarray(y) if np.ndim(y) == 1 else y, self.outputs))
+        x, actual = known_runs(table, replace(self.schema, missing=as_codes(missing)), as_codes(accept))
+        mean, std = self._answer(x)
+        with np.errstate(all="ignore"):
+            normal = np.nan_to_num((actual - mean) / std)
+            outcomes = Outcomes(actual, mean, std, normal, -0.5 * normal**2 - np.log(std * np.sqrt(2 * np.pi)))
+            relative = np.sqrt(np.nansum((actual - mean) ** 2, 0) / np.nansum((actual + 0 * mean) ** 2, 0))
+            scores = {name: finite_scores({"relative_l2": relative[i]}) | outcomes.scores(i, level) for i, name in enumerate(self.outputs)}
+        if not any(each["rows"] for each in scores.values()):
+            raise InputError(f"{table.source} has no row inside the domain with a value to score.")
+        return ByName({name: each for name, each in scores.items() if each["rows"]})
+
+    def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
+        """Inputs broadcast against each other. Outside the domain it is NaN."""
+
+        def means(x: Array) -> Array:
+            members = jax.tree.map(lambda each: jnp.asarray(each) if eqx.is_array(each) else each, self.members)
+            return jnp.where(self.form.problem.contains(x)[:, None], self._own(self.form.mean(members, x)), jnp.nan)
+
+        wide, narrow = jax.jit(means), for_float32(means)
+
+        def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
+            x = jnp.stack(jnp.broadcast_arrays(*arguments(inputs, self.schema.inputs)), axis=-1)
+            y = (wide if jax.enable_x64.value else narrow)(x.reshape(-1, x.shape[-1]))
+            return {name: y[:, i].reshape(x.shape[:-1]) for i, name in enumerate(self.outputs)}
+
+        return function
+
+    def parameters(self) -> Arrays:
+        return prefixed("parts", named(eqx.filter(self.members, eqx.is_array)))
+
+    def _arrays(self) -> Arrays:
+        return {}
+
+    def _entries(self) -> dict[str, Any]:
+        # The form is stored, not derived again, so that the weights keep their meaning.
+        form = tree.to_json([*self.form.trial.values(), *self.form.switches])
+        return {"problem": self.form.problem.document, "form": form, "residuals": self.residuals, "estimates": self.estimates}
+
+    @classmethod
+    def restored(cls, schema: Schema, record: Record, entries: dict, arrays: Arrays) -> Self:
+        problem, roots, part = problem_of(entries["problem"]), tree.from_json(entries["form"]), record.parts[0]
+        names, settings = (*problem.unknowns, *problem.estimates), part.settings
+        assert isinstance(settings, PINNSettings)
+        if bool(part.variant) != bool(entries["like"]):
+            raise InputError(
+                "This solution has a network of your own. In Python, open it with like=, the function that built it."
+                if part.variant
+                else "like= is only for a solution with a network of your own."
+            )
+        form = Form(problem, roots[len(names) :], dict(zip(names, roots, strict=False)))
+        corners = arrays["parts.0.networks.embedding.corners"]
+        networks = networks_for(problem, len(form.switches), corners, settings, 1, 0, entries["like"])
+        own, rest = eqx.partition([Member(networks, networks, np.ones(()))] * settings.members, eqx.is_array)
+        members = eqx.combine(filled(own, section("parts", arrays)), rest)
+        return cls(schema, record, form, members, entries["residuals"], entries["estimates"])

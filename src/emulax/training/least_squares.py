@@ -1,0 +1,67 @@
+"""Gauss-Newton steps with Levenberg-Marquardt damping, for a few thousand parameters in float64.
+
+Each step is bent along the residuals' curvature (geodesic acceleration: Transtrum and Sethna,
+2012), which costs one more evaluation and follows a narrow valley several times further.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from emulax.training.cores import free_cores, in_parallel
+
+Residuals = Callable[[np.ndarray], np.ndarray]
+
+_PROBE = 0.1
+_ATTEMPTS = 8
+
+
+def normal_matrix(jacobian: np.ndarray) -> np.ndarray:
+    """NumPy takes this product by `syrk`, at half the cost of a general one."""
+    first, *rest = in_parallel(lambda part: part.T @ part, np.array_split(jacobian, min(free_cores(), 4)))
+    for each in rest:
+        first += each
+    return first
+
+
+def damped_factor(normal: np.ndarray, damping: float) -> np.ndarray | None:
+    """The lower Cholesky factor; None if rounding leaves the matrix indefinite."""
+    from scipy.linalg.lapack import dpotrf
+
+    matrix = normal.copy()
+    matrix.flat[:: len(matrix) + 1] += damping
+    factor, failed = dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+    return None if failed else factor
+
+
+def solved(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    from scipy.linalg import cho_solve
+
+    return cho_solve((factor, True), right, check_finite=False)
+
+
+class LevenbergMarquardt:
+    def __init__(self, damping: float = 1e-3) -> None:
+        self.damping = damping
+        self.factor: np.ndarray | None = None
+        """Of the last step's damped normal matrix."""
+
+    def step(self, residuals: Residuals, point: np.ndarray, at_point: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
+        """A point with a smaller sum of squares; or the same one, if none was found."""
+        normal, loss = normal_matrix(jacobian), at_point @ at_point
+        gradient, least = at_point @ jacobian, 1e-17 * np.trace(normal)
+        for _ in range(_ATTEMPTS):
+            if (factor := damped_factor(normal, self.damping)) is not None:
+                velocity = -solved(factor, gradient)
+                slope = (residuals(point + _PROBE * velocity) - at_point) / _PROBE
+                bend = -solved(factor, (slope - jacobian @ velocity) @ jacobian) / _PROBE
+                if np.linalg.norm(bend) < np.linalg.norm(velocity):
+                    new = residuals(candidate := point + velocity + bend)
+                    if new @ new < loss:
+                        promised = velocity @ (self.damping * velocity - gradient)
+                        kept = (loss - new @ new) / promised
+                        self.damping = max(self.damping * (0.4 if kept > 0.75 else 0.8 if kept > 0.4 else 1.5), least)
+                        self.factor = factor
+                        return candidate
+            self.damping = min(4 * self.damping, 1e20 * least)
+        return point
