@@ -38,7 +38,10 @@ def emulax_solve(name, peer_error):
     figures["error"] = relative_l2([predicted[each] for each in values], values)
     if inverse:
         found = model.estimates["nu"]
-        figures |= {"error": abs(found["value"] * np.pi / 0.01 - 1), "std": found["std"] * np.pi / 0.01}
+        figures |= {
+            "error": abs(found["value"] * np.pi / 0.01 - 1),
+            "std": found["std"] * np.pi / 0.01,
+        }
     if peer_error:  # the time from which it stays below, for three rounds
         below = (seconds if error(so_far) < peer_error else None for seconds, so_far in rounds)
         run = []

@@ -72,7 +72,12 @@ def deepxde(name):
         steps = 40_000
         domain = shapes.GeometryXTime(shapes.Interval(-1, 1), shapes.TimeDomain(0, 1))
         data = dde.data.TimePDE(
-            domain, lambda x, u: d(u, x, 1) - 1e-4 * dd(u, x, 0) - 5 * (u - u**3), [], 8000, 400, 800
+            domain,
+            lambda x, u: d(u, x, 1) - 1e-4 * dd(u, x, 0) - 5 * (u - u**3),
+            [],
+            8000,
+            400,
+            800,
         )
 
         def transform(p, u):

@@ -54,7 +54,9 @@ def test_a_declared_name_wins():
     assert parsed("D[u, n]", n=number(4)) is parsed("u_n")
 
 
-@pytest.mark.parametrize("name", [name for name in OPERATIONS if name[0].isalpha() or name in "+-*/^"])
+@pytest.mark.parametrize(
+    "name", [name for name in OPERATIONS if name[0].isalpha() or name in "+-*/^"]
+)
 def test_slopes_against_finite_differences(name):
     x = symbol("x")
     expression = node(name, *[x, x * x + 0.1, x * 3][: OPERATIONS[name].arity])
@@ -66,7 +68,9 @@ def test_slopes_against_finite_differences(name):
     expected = (at(expression, step) - at(expression, -step)) / (2 * step)
     defined = np.isfinite(expected)
     assert defined.any()
-    assert_allclose(at(derivative(expression, "x"), 0)[defined], expected[defined], rtol=1e-6, atol=1e-8)
+    assert_allclose(
+        at(derivative(expression, "x"), 0)[defined], expected[defined], rtol=1e-6, atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,17 @@ def test_print_then_parse(root, by):
     assert tree.from_json(tree.to_json([root])) == [root]
 
 
-PIECES = [*"xyun_()[]{},|+-*/^=<>!.' 12e\\", "D[", "Sin(", "If(", "u_xx", "and", "not", "{x, 2}", "Pi"]
+PIECES = [
+    *"xyun_()[]{},|+-*/^=<>!.' 12e\\",
+    "D[",
+    "Sin(",
+    "If(",
+    "u_xx",
+    "and",
+    "not",
+    "{x, 2}",
+    "Pi",
+]
 
 
 @settings(max_examples=500)

@@ -65,7 +65,10 @@ def test_a_cut_domain_has_its_area_boundary_and_outward_normals():
     assert not problem.contains(points + 1e-3 * normals).any()
     assert_array_equal(problem.contains(np.array([[4, 1.5], [4, 1], [1, 1], [3, 2]])), [0, 1, 0, 1])
     assert_array_equal(problem.geometry.corners(inward=True), [[3, 1]])
-    assert_allclose(problem.geometry.normals(np.array([[0.0, 0], [3, 1]])), np.sqrt(0.5) * np.array([[-1, -1], [1, 1]]))
+    assert_allclose(
+        problem.geometry.normals(np.array([[0.0, 0], [3, 1]])),
+        np.sqrt(0.5) * np.array([[-1, -1], [1, 1]]),
+    )
 
 
 def test_selectors():
@@ -73,7 +76,10 @@ def test_selectors():
     conditions = ["u = 0 | y = 0 and x > 3", "u = 0 | x = y", "u = 0 | left"]
     domain = {"x": [0, 4], "y": [0, 2], "shape": "left + right"}
     problem = problem_of(PLATE | {"shapes": shapes, "conditions": conditions, "domain": domain})
-    strip, slope, left = (places.selection(problem, each)(200, np.random.default_rng(0)) for each in problem.conditions)
+    strip, slope, left = (
+        places.selection(problem, each)(200, np.random.default_rng(0))
+        for each in problem.conditions
+    )
     assert np.all((strip["x"] > 3) & (strip["y"] == 0) & (strip["normal y"] == -1))
     assert_allclose(slope["normal x"], -np.sqrt(0.5))
     assert np.all(left["x"] < 2)  # the edge that both share is inside the union

@@ -1,6 +1,5 @@
 import jax
 import numpy as np
-import optax
 import pytest
 from scipy.sparse import diags_array, eye_array, kron
 from scipy.sparse.linalg import spsolve

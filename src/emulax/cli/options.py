@@ -31,7 +31,9 @@ Accept = Annotated[
     Option(metavar="NUMBER", help="A real value that looks like a code. Repeatable."),
 ]
 Out = Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")]
-Pairs = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")]
+Pairs = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")
+]
 Seed = Annotated[int, Option(help="The same seed gives the same model.")]
 
 

@@ -58,7 +58,9 @@ def predict(
     if empty := (~prediction.complete).sum():
         logger.warning(f"{empty:,} of {runs} lack an input, and have no prediction.")
     outside = (prediction.complete & ~prediction.in_range).sum()
-    known = "the domain, and empty" if surrogate.kind == "solution" else "what the training runs cover"
+    known = (
+        "the domain, and empty" if surrogate.kind == "solution" else "what the training runs cover"
+    )
     logger.info(f"{outside:,} of {runs} are outside {known}.")
     if weak := [name for name, verdict in surrogate.verdict.items() if verdict.trust == "none"]:
         logger.warning(f"Do not trust {listed(map(repr, weak))}: see `emulax inspect`.")

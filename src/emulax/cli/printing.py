@@ -66,7 +66,11 @@ def print_solution(residuals: Sequence[Mapping[str, Any]], estimates: Mapping[st
     print_rows(
         ("", "on fresh points", "residual", "relative"),
         (
-            [each["role"], each["text"], *(["exact"] * 2 if each["exact"] else [each["rms"], each["relative"]])]
+            [
+                each["role"],
+                each["text"],
+                *(["exact"] * 2 if each["exact"] else [each["rms"], each["relative"]]),
+            ]
             for each in residuals
         ),
     )

@@ -21,13 +21,17 @@ def solve(
     members: Annotated[int | None, Option(help="Independent solves, for a spread.")] = None,
     pairs: Pairs = None,
     seed: Seed = 0,
-    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Default: about 240.")] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="Default: about 240.")
+    ] = None,
 ) -> None:
     """Solve equations from their text, and say how well."""
     settings = PINNSettings.parse(given_settings(pairs, members))
     check_writable(out, filter(None, [problem, data]))
     try:
-        surrogate = emulax.solve(problem, data=data, seed=seed, time_limit=time_limit, **vars(settings))
+        surrogate = emulax.solve(
+            problem, data=data, seed=seed, time_limit=time_limit, **vars(settings)
+        )
     except FitError as error:
         if attempt := getattr(error, "surrogate", None):
             print_solution(attempt.residuals, attempt.estimates)

@@ -43,7 +43,9 @@ class Box(AbstractShape):
         axis, far = np.divmod(np.arange(count) % (2 * len(self.low)), 2)
         normals = np.eye(len(self.low))[axis]
         points = rng.uniform(self.low, self.high, normals.shape)
-        return Surface(np.where(normals, np.where(far[:, None], self.high, self.low), points), normals)
+        return Surface(
+            np.where(normals, np.where(far[:, None], self.high, self.low), points), normals
+        )
 
     def vertices(self) -> np.ndarray:
         return np.array(list(itertools.product(*zip(self.low, self.high, strict=True))))
@@ -91,7 +93,9 @@ class Polygon(AbstractShape):
         return self.corners
 
 
-def _extruded(points: np.ndarray, normals: np.ndarray, box: Box, rng: np.random.Generator) -> Surface:
+def _extruded(
+    points: np.ndarray, normals: np.ndarray, box: Box, rng: np.random.Generator
+) -> Surface:
     own = points.shape[1]
     rest = rng.uniform(box.low[own:], box.high[own:], (len(points), len(box.low) - own))
     return Surface(np.hstack([points, rest]), np.hstack([normals, 0 * rest]))

@@ -29,7 +29,9 @@ def derivative(root: Node, coordinate: str) -> Node:
     def of_symbol(each: Node) -> Node:
         own: Symbol = each.value
         if coordinate in own.over:
-            return node("symbol", value=own._replace(orders=tuple(sorted((*own.orders, coordinate)))))
+            return node(
+                "symbol", value=own._replace(orders=tuple(sorted((*own.orders, coordinate))))
+            )
         return ONE if own.name == coordinate else ZERO
 
     return _chain_rule(root, of_symbol)

@@ -30,7 +30,10 @@ def check_posed(problem: Problem, measured: Collection[str]) -> None:
     in_equations, anywhere = _used(problem.equations), _used(problem.equations + problem.conditions)
     in_ansatz = symbols(*problem.ansatz.values())
     for name in (*problem.unknowns, *problem.estimates):
-        if all(each.name != name for each in (anywhere + in_ansatz if name in problem.estimates else in_equations)):
+        if all(
+            each.name != name
+            for each in (anywhere + in_ansatz if name in problem.estimates else in_equations)
+        ):
             raise InputError(f"{name!r} appears in no equation.")
     if problem.estimates and not measured:
         raise InputError("Estimates need measurements. Give a table with --data.")
@@ -47,10 +50,14 @@ def check_posed(problem: Problem, measured: Collection[str]) -> None:
     if len(problem.space) == 1 and axes:
         _check_ends(problem, sum(order(name, axes[0]) for name in free))
     elif problem.space and free:
-        _check_boundary(problem, {x: max(order(name, x) for name in free) // 2 for x in problem.space})
+        _check_boundary(
+            problem, {x: max(order(name, x) for name in free) // 2 for x in problem.space}
+        )
     for name in free:
         if all(each.orders for each in anywhere if each.name == name):
-            point = ", ".join(f"{x} = {problem.ranges[x][0]:g}" for x in problem.space or problem.coordinates)
+            point = ", ".join(
+                f"{x} = {problem.ranges[x][0]:g}" for x in problem.space or problem.coordinates
+            )
             raise InputError(
                 f"Only derivatives of {name!r} appear, so an additive constant is undetermined. "
                 f"Fix it at a point, as in '{name} = 0 | {point}'."
@@ -76,12 +83,18 @@ def _check_start(problem: Problem, orders: dict[str, int]) -> None:
 
 
 def _lasting(problem: Problem) -> list[Statement]:
-    return [each for each in problem.conditions if any(problem.time not in c.fixed for c in places.clauses(problem, each))]
+    return [
+        each
+        for each in problem.conditions
+        if any(problem.time not in c.fixed for c in places.clauses(problem, each))
+    ]
 
 
 def _check_ends(problem: Problem, needed: int) -> None:
     [x], rng = problem.space, np.random.default_rng(0)
-    given = sum(len(np.unique(places.selection(problem, each)(200, rng)[x])) for each in _lasting(problem))
+    given = sum(
+        len(np.unique(places.selection(problem, each)(200, rng)[x])) for each in _lasting(problem)
+    )
     if given < needed:
         raise InputError(
             f"The equations are of order {needed} in {x}, so they need {needed} boundary "
@@ -91,7 +104,9 @@ def _check_ends(problem: Problem, needed: int) -> None:
 
 def _check_boundary(problem: Problem, needed: dict[str, int]) -> None:
     sites = places.boundary(problem)(2000, np.random.default_rng(0))
-    wanted = np.max([count * (np.abs(sites[normal(x)]) > 1e-6) for x, count in needed.items()], axis=0)
+    wanted = np.max(
+        [count * (np.abs(sites[normal(x)]) > 1e-6) for x, count in needed.items()], axis=0
+    )
     for condition in _lasting(problem):
         assert condition.selector is not None
         wanted = wanted - places.holds(problem, expanded(condition.selector), sites)

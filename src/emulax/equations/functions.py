@@ -88,16 +88,20 @@ COMPARISONS = {
     "=": _test("equal"),
     "!=": _test("not_equal"),
 }
-OPERATIONS = FUNCTIONS | COMPARISONS | {
-    "+": Function("add", lambda r, a, b: (ONE, ONE), 2),
-    "-": Function("subtract", lambda r, a, b: (ONE, -ONE), 2),
-    "*": Function("multiply", lambda r, a, b: (b, a), 2),
-    "/": Function("divide", lambda r, a, b: (ONE / b, -r / b), 2),
-    "^": Function(lambda xp, a, b: xp.asarray(a) ** b, _power_slopes, 2),
-    "negative": Function("negative", lambda r, a: (-ONE,)),
-    "and": _test("logical_and"),
-    "or": _test("logical_or"),
-    "not": _test("logical_not", 1),
-}
+OPERATIONS = (
+    FUNCTIONS
+    | COMPARISONS
+    | {
+        "+": Function("add", lambda r, a, b: (ONE, ONE), 2),
+        "-": Function("subtract", lambda r, a, b: (ONE, -ONE), 2),
+        "*": Function("multiply", lambda r, a, b: (b, a), 2),
+        "/": Function("divide", lambda r, a, b: (ONE / b, -r / b), 2),
+        "^": Function(lambda xp, a, b: xp.asarray(a) ** b, _power_slopes, 2),
+        "negative": Function("negative", lambda r, a: (-ONE,)),
+        "and": _test("logical_and"),
+        "or": _test("logical_or"),
+        "not": _test("logical_not", 1),
+    }
+)
 ROUGH = {"abs", "sign", "min", "max", "if", *COMPARISONS}
 """These can have a kink or a jump, which a derivative at single points does not see."""

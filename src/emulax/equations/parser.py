@@ -88,7 +88,9 @@ def parse(text: str, scope: Scope) -> Parsed:
     except lark.UnexpectedInput as error:
         if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
             raise _fault(text, len(text), "syntax error: a term or a bracket is missing.") from None
-        raise _fault(text, error.pos_in_stream or 0, "syntax error: this cannot stand here.") from None
+        raise _fault(
+            text, error.pos_in_stream or 0, "syntax error: this cannot stand here."
+        ) from None
     except lark.exceptions.VisitError as error:
         raise error.orig_exc from None
 
@@ -169,8 +171,12 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
         order = fold(of, lambda each, orders: max(orders, default=0) + (each.op == "D"))
         if order + len(by) > MOST_ORDER:
             raise self._fault(token, f"derivatives go up to order {MOST_ORDER}.")
-        if token.type == "NAME" and not any(each.over or each.name in self._scope.coordinates for each in symbols(of)):
-            raise self._fault(token, f"{str(token)!r} is not declared, and no derivative of a field.")
+        if token.type == "NAME" and not any(
+            each.over or each.name in self._scope.coordinates for each in symbols(of)
+        ):
+            raise self._fault(
+                token, f"{str(token)!r} is not declared, and no derivative of a field."
+            )
         for each in by:
             if each in self._scope.coordinates:
                 of = node("D", of, value=each)
@@ -183,10 +189,14 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
         token, args = parts
         name = token[:-1].strip()
         if name == "D" and len(args) > 1 and isinstance(args[0], Node):
-            return self._differentiated(token, args[0], [x for arg in args[1:] for x in self._by(token, arg)])
+            return self._differentiated(
+                token, args[0], [x for arg in args[1:] for x in self._by(token, arg)]
+            )
         op = ALIASES.get(name.lower(), name.lower())
         if name in self._scope.names and (op not in FUNCTIONS or token[-1] == "("):
-            raise self._fault(token, f"{name} is not a function. For a product, write {name} * (...).")
+            raise self._fault(
+                token, f"{name} is not a function. For a product, write {name} * (...)."
+            )
         if op not in FUNCTIONS and op != "^":
             hint = "Write D[u, x]." if op == "d" else suggestion(name, [*FUNCTIONS, *ALIASES])
             raise self._fault(token, f"there is no function {name!r}. {hint}")
@@ -198,7 +208,9 @@ class _Builder(lark.visitors.Transformer_NonRecursive):
         return functools.reduce(functools.partial(node, op), args) if many else node(op, *args)
 
     def _by(self, token: lark.Token, arg: Any) -> list[str]:
-        name, count = arg if isinstance(arg, tuple) else (arg.value.name if arg.op == "symbol" else "", "1")
+        name, count = (
+            arg if isinstance(arg, tuple) else (arg.value.name if arg.op == "symbol" else "", "1")
+        )
         if name not in self._directions():
             known = ", ".join(self._directions()) or "nothing here"
             raise self._fault(token, f"D differentiates by {known}.")

@@ -50,9 +50,15 @@ def is_logarithmic(problem: Problem, name: str) -> bool:
 def anywhere(problem: Problem, count: int, rng: np.random.Generator, method: str = "") -> Sites:
     """In the box around the domain."""
     sites = {}
-    for name, unit in zip(problem.ranges, unit_points(method, count, len(problem.ranges), rng).T, strict=True):
+    for name, unit in zip(
+        problem.ranges, unit_points(method, count, len(problem.ranges), rng).T, strict=True
+    ):
         low, high = problem.ranges[name]
-        sites[name] = low * (high / low) ** unit if is_logarithmic(problem, name) else low + (high - low) * unit
+        sites[name] = (
+            low * (high / low) ** unit
+            if is_logarithmic(problem, name)
+            else low + (high - low) * unit
+        )
     return sites
 
 
@@ -96,10 +102,14 @@ def holds(problem: Problem, selector: Node, sites: Sites) -> np.ndarray:
         name, geometry = getattr(own, "name", ""), problem.geometry
         if name in sites:
             return sites[name]
-        geometry = Geometry(problem.shapes[name], geometry.box) if name in problem.shapes else geometry
+        geometry = (
+            Geometry(problem.shapes[name], geometry.box) if name in problem.shapes else geometry
+        )
         return geometry.touches(problem.positions(sites))
 
-    return np.broadcast_to(evaluate([rewritten(selector, loosened)], value_of)[0] != 0, count_of(sites))
+    return np.broadcast_to(
+        evaluate([rewritten(selector, loosened)], value_of)[0] != 0, count_of(sites)
+    )
 
 
 class Clause(NamedTuple):
@@ -133,7 +143,11 @@ def clauses(problem: Problem, condition: Statement) -> list[Clause]:
                 raise InputError(f"{condition.text!r}: after | come comparisons and shapes' names.")
             for left, right in (test.args, test.args[::-1]) * (test.op == "="):
                 name = left.value.name if left.op == "symbol" else ""
-                if name in problem.coordinates and name not in found[-1].fixed and not symbols(right):
+                if (
+                    name in problem.coordinates
+                    and name not in found[-1].fixed
+                    and not symbols(right)
+                ):
                     found[-1].fixed[name] = float(evaluate([right], lambda _: 0)[0])
                     break
             else:
@@ -143,7 +157,9 @@ def clauses(problem: Problem, condition: Statement) -> list[Clause]:
 
 def selection(problem: Problem, condition: Statement) -> Draw:
     draws = [_of_clause(problem, condition, clause) for clause in clauses(problem, condition)]
-    return lambda count, rng: joined([exactly(draw, -(-count // len(draws)), rng) for draw in draws])
+    return lambda count, rng: joined(
+        [exactly(draw, -(-count // len(draws)), rng) for draw in draws]
+    )
 
 
 def _of_clause(problem: Problem, condition: Statement, clause: Clause) -> Draw:
@@ -170,8 +186,14 @@ def _of_clause(problem: Problem, condition: Statement, clause: Clause) -> Draw:
         return kept(sites, clause.others)
 
     first, last = problem.ranges.get(problem.time or "", (0.0, 0.0))
-    if abs(clause.fixed.get(problem.time or "", first) - (first + last) / 2) <= (0.5 + TOUCH) * (last - first):
-        moment = problem.time in clause.fixed and not spatial and all(each.op != "symbol" for each in clause.others)
+    if abs(clause.fixed.get(problem.time or "", first) - (first + last) / 2) <= (0.5 + TOUCH) * (
+        last - first
+    ):
+        moment = (
+            problem.time in clause.fixed
+            and not spatial
+            and all(each.op != "symbol" for each in clause.others)
+        )
         point = len(spatial) == len(problem.space)
         for draw in [cut] if moment or point else [on_boundary, cut][: 1 + bool(spatial)]:
             if count_of(sites := draw(_TRIES, np.random.default_rng(0))):
@@ -184,24 +206,33 @@ def _check_normals(problem: Problem, condition: Statement, sites: Sites) -> None
     names = [normal(x) for x in problem.space]
     needed = any(each.name in names for each in symbols(condition.left, condition.right))
     if needed and not np.any([sites[name] for name in names], axis=0).all():
-        raise InputError(f"{condition.text!r} uses the normal, but not all its points are on the boundary.")
+        raise InputError(
+            f"{condition.text!r} uses the normal, but not all its points are on the boundary."
+        )
 
 
 def switches(problem: Problem) -> list[Node]:
     """The shapes and comparisons of position by which the equations change."""
     found = []
-    for each in walk(side for equation in problem.equations for side in equation[1:3] if isinstance(side, Node)):
+    for each in walk(
+        side for equation in problem.equations for side in equation[1:3] if isinstance(side, Node)
+    ):
         if each.op == "symbol" and each.value.name in problem.shapes:
             found.append(each)
         elif each.op in ("<", "<=", ">", ">="):
             names = {own.name for own in symbols(each)}
-            found += [expanded(each)] * bool(names <= problem.ranges.keys() and names & set(problem.coordinates))
+            found += [expanded(each)] * bool(
+                names <= problem.ranges.keys() and names & set(problem.coordinates)
+            )
     return found
 
 
 def interface(problem: Problem, switch: Node) -> Draw:
     """Points where the switch flips, with the domain on both sides, and their unit normals."""
-    names, sizes = problem.coordinates, np.ptp([problem.ranges[x] for x in problem.coordinates], axis=1)
+    names, sizes = (
+        problem.coordinates,
+        np.ptp([problem.ranges[x] for x in problem.coordinates], axis=1),
+    )
 
     def level(sites: Sites) -> np.ndarray:
         return evaluate([switch.args[0] - switch.args[1]], lambda own: sites[own.name])[0]
@@ -223,11 +254,20 @@ def interface(problem: Problem, switch: Node) -> Draw:
                 sites = {x: np.where(near, middle[x], sites[x]) for x in sites}
                 ends = {x: np.where(near, ends[x], middle[x]) for x in sites}
             gap = switch.args[0] - switch.args[1]
-            slopes = evaluate([expanded(node("D", gap, value=x)) for x in names], lambda own: sites[own.name])
+            slopes = evaluate(
+                [expanded(node("D", gap, value=x)) for x in names], lambda own: sites[own.name]
+            )
             slopes = np.array([np.broadcast_to(each, count_of(sites)) for each in slopes])
-            sites |= dict(zip(map(normal, names), slopes / np.linalg.norm(slopes, axis=0), strict=True))
+            sites |= dict(
+                zip(map(normal, names), slopes / np.linalg.norm(slopes, axis=0), strict=True)
+            )
         far = [across(problem, sites, sign * 1e3 * TOUCH * sizes.min()) for sign in (-1, 1)]
-        return taken(sites, np.all([problem.geometry.shape.inside(problem.positions(each)) for each in far], axis=0))
+        return taken(
+            sites,
+            np.all(
+                [problem.geometry.shape.inside(problem.positions(each)) for each in far], axis=0
+            ),
+        )
 
     return draw
 

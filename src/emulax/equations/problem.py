@@ -57,13 +57,19 @@ class Problem:
         return (*self.space, *filter(None, [self.time]))
 
     def field(self, name: str) -> Node:
-        return symbol(name, self.estimates[name].over if name in self.estimates else self.coordinates)
+        return symbol(
+            name, self.estimates[name].over if name in self.estimates else self.coordinates
+        )
 
     def positions(self, sites: Sites) -> Values:
         """Rows by spatial coordinates."""
         first = sites[next(iter(self.ranges))]
         xp = namespace(first)
-        return xp.stack([sites[name] for name in self.space], -1) if self.space else np.empty((len(first), 0))
+        return (
+            xp.stack([sites[name] for name in self.space], -1)
+            if self.space
+            else np.empty((len(first), 0))
+        )
 
     def contains(self, x: Values) -> Values:
         """Of rows of inputs. The boundary is inside."""
@@ -73,4 +79,6 @@ class Problem:
 
     def given(self, sites: Sites, name: str) -> Values:
         """A coordinate or the like; or, for a shape, 1 inside it and 0 outside."""
-        return sites[name] if name in sites else 1.0 * self.shapes[name].inside(self.positions(sites))
+        return (
+            sites[name] if name in sites else 1.0 * self.shapes[name].inside(self.positions(sites))
+        )

@@ -39,7 +39,9 @@ def read_document(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text needs straight quotes.") from error
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes."
+        ) from error
 
 
 def problem_of(document: Mapping[str, Any]) -> Problem:
@@ -56,7 +58,9 @@ def _sections(document: Mapping[str, Any]) -> dict[str, Any]:
             if astray := [name for name in value if name in _LISTS]:
                 raise InputError(f"Move {astray[0]} above the first [table]. It is now in [{key}].")
             sections[key] = dict(value)
-        elif key in _LISTS and isinstance(value, list | tuple) and all(type(v) is str for v in value):
+        elif (
+            key in _LISTS and isinstance(value, list | tuple) and all(type(v) is str for v in value)
+        ):
             sections[key] = list(value)
         elif key in ("time", "data") and isinstance(value, str):
             sections[key] = value
@@ -85,7 +89,11 @@ class _Reader:
         groups = [domain, *(sections[key] for key in ("unknowns", "fields", *_TABLES[1:-1]))]
         names = [name for group in groups for name in group]
         for name in names:
-            if not re.fullmatch(r"[^\W\d]\w*", str(name)) or str(name).lower() in ("and", "or", "not"):
+            if not re.fullmatch(r"[^\W\d]\w*", str(name)) or str(name).lower() in (
+                "and",
+                "or",
+                "not",
+            ):
                 raise InputError(f"{name!r} cannot be a name. Use letters, digits and _.")
             if names.count(name) > 1:
                 raise InputError(f"{name!r} is declared twice.")
@@ -152,7 +160,9 @@ class _Reader:
             raise InputError(f"{text!r}: boundary and box belong after the |.")
         if not is_condition and any(" " in name for name in used):
             raise InputError(f"{text!r} uses the normal, which only a condition has.")
-        selector = functools.reduce(functools.partial(node, "and"), selectors) if selectors else None
+        selector = (
+            functools.reduce(functools.partial(node, "and"), selectors) if selectors else None
+        )
         return Statement(text, expression.args[0], expression.args[1], selector)
 
     def _over(self, name: str) -> tuple[str, ...]:
@@ -191,7 +201,10 @@ class _Reader:
         if keys and keys <= set(self._space):
             # Along the other axes it reaches past the domain, so that it has no faces there.
             whole = zip(2 * box.low - box.high, 2 * box.high - box.low, strict=True)
-            sides = [self._range(entry[x], f"{name}.{x}") if x in entry else each for x, each in zip(self._space, whole, strict=True)]
+            sides = [
+                self._range(entry[x], f"{name}.{x}") if x in entry else each
+                for x, each in zip(self._space, whole, strict=True)
+            ]
             return Box(*np.transpose(sides))
         raise InputError(
             f"The shape {name!r} must be a disc {{centre = [..], radius = ..}}, a polygon "
@@ -210,7 +223,9 @@ class _Reader:
             return box
         if len(re.findall(r"\w+", str(text))) > MOST_NESTING:
             raise InputError(f"The domain's shape may have {MOST_NESTING} parts.")
-        return Combination("*", fold(self._expression(text, "shape", Scope(shapes, symbol)), combined), box)
+        return Combination(
+            "*", fold(self._expression(text, "shape", Scope(shapes, symbol)), combined), box
+        )
 
     def problem(self) -> Problem:
         sections = self._sections
@@ -238,7 +253,9 @@ class _Reader:
             geometry=Geometry(self._region(shapes, box), box),
             shapes=shapes,
             equations=[self._statement(text, is_condition=False) for text in sections["equations"]],
-            conditions=[self._statement(text, is_condition=True) for text in sections["conditions"]],
+            conditions=[
+                self._statement(text, is_condition=True) for text in sections["conditions"]
+            ],
             estimates={k: self._estimate(k, v) for k, v in sections["estimate"].items()},
             fields=tuple(sections["fields"]),
             ansatz=ansatz,

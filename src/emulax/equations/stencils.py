@@ -26,7 +26,10 @@ class GridPhysics:
     """
 
     def __init__(
-        self, problem: Problem, shape: tuple[int, ...], stencil: Literal["central", "sobel"] = "central"
+        self,
+        problem: Problem,
+        shape: tuple[int, ...],
+        stencil: Literal["central", "sobel"] = "central",
     ) -> None:
         names = problem.coordinates
         if len(shape) != len(names) or problem.geometry.shape is not problem.geometry.box:
@@ -34,7 +37,10 @@ class GridPhysics:
         if problem.estimates or len(problem.ranges) > len(names):
             raise InputError("Stencils take no estimates or parameters. Declare them as fields.")
         self._problem, self._sobel = problem, stencil == "sobel"
-        self.axes = [np.linspace(*problem.ranges[x], n, endpoint=x not in problem.periodic) for x, n in zip(names, shape, strict=True)]
+        self.axes = [
+            np.linspace(*problem.ranges[x], n, endpoint=x not in problem.periodic)
+            for x, n in zip(names, shape, strict=True)
+        ]
         self._sites = dict(zip(names, np.meshgrid(*self.axes, indexing="ij"), strict=True))
         flat = {name: values.ravel() for name, values in self._sites.items()}
         outward = problem.geometry.normals(problem.positions(flat)).T
@@ -80,7 +86,9 @@ class GridPhysics:
         for condition, mask in zip(self._problem.conditions, self._masks, strict=True):
             if self._is_value(condition):
                 name = condition.left.value.name
-                result[name] = jnp.where(mask, self._at_nodes(condition.right, fields), result[name])
+                result[name] = jnp.where(
+                    mask, self._at_nodes(condition.right, fields), result[name]
+                )
         return result
 
     def residuals(self, fields: Fields) -> list[Array]:
@@ -90,7 +98,9 @@ class GridPhysics:
         step = min(axis[1] - axis[0] for axis in self.axes)
         for condition, mask in zip(self._problem.conditions, self._masks, strict=True):
             if not self._is_value(condition):
-                found.append(self._at_nodes(condition.left - condition.right, fields)[:, mask] / step)
+                found.append(
+                    self._at_nodes(condition.left - condition.right, fields)[:, mask] / step
+                )
         return found
 
     def loss(self, fields: Fields) -> Float[Array, " runs"]:
@@ -107,32 +117,57 @@ class GridPhysics:
         @functools.cache
         def of_field(name: str, offset: tuple[int, ...]) -> Array:
             if odd := [axis for axis, half in enumerate(offset) if half % 2]:
-                return (of_field(name, shifted(offset, odd[0], -1)) + of_field(name, shifted(offset, odd[0], 1))) / 2
+                return (
+                    of_field(name, shifted(offset, odd[0], -1))
+                    + of_field(name, shifted(offset, odd[0], 1))
+                ) / 2
             np.maximum(reach, np.abs(offset) // 2, out=reach)
-            return jnp.roll(fields[name], [-half // 2 for half in offset], range(1, len(offset) + 1))
+            return jnp.roll(
+                fields[name], [-half // 2 for half in offset], range(1, len(offset) + 1)
+            )
 
         @functools.cache
         def at(root: Node, offset: tuple[int, ...]) -> Array:
             """`offset` counts half steps."""
-            sites = {x: self._sites[x] + half * (a[1] - a[0]) / 2 for x, half, a in zip(names, offset, self.axes, strict=True)}
+            sites = {
+                x: self._sites[x] + half * (a[1] - a[0]) / 2
+                for x, half, a in zip(names, offset, self.axes, strict=True)
+            }
             values: dict[Node, Array] = {}
             for each in walk([root]):
                 if each.op == "D":
                     values[each] = slope(each.args[0], names.index(each.value), offset)
                 elif each.op == "symbol":
                     name = each.value.name
-                    values[each] = of_field(name, offset) if name in fields else self._problem.given(sites, name)
+                    values[each] = (
+                        of_field(name, offset)
+                        if name in fields
+                        else self._problem.given(sites, name)
+                    )
                 else:
-                    values[each] = each.value if each.op == "number" else applied(each, [values[a] for a in each.args], jnp)
+                    values[each] = (
+                        each.value
+                        if each.op == "number"
+                        else applied(each, [values[a] for a in each.args], jnp)
+                    )
             return values[root]
 
         def slope(root: Node, axis: int, offset: tuple[int, ...]) -> Array:
             step = self.axes[axis][1] - self.axes[axis][0]
-            difference: Callable = lambda o: (at(root, shifted(o, axis, 1)) - at(root, shifted(o, axis, -1))) / step  # noqa: E731
+            difference: Callable = lambda o: (
+                (at(root, shifted(o, axis, 1)) - at(root, shifted(o, axis, -1))) / step
+            )
             for other in (a for a in range(len(offset)) if self._sobel and a != axis):
-                difference = functools.partial(lambda f, a, o: (f(shifted(o, a, -1)) + f(shifted(o, a, 1))) / 2, difference, other)
+                difference = functools.partial(
+                    lambda f, a, o: (f(shifted(o, a, -1)) + f(shifted(o, a, 1))) / 2,
+                    difference,
+                    other,
+                )
             return difference(offset)
 
         residual = at(expression, (0,) * len(names))
-        kept = (slice(None) if x in self._problem.periodic else slice(n, -n or None) for x, n in zip(names, reach, strict=True))
+        kept = (
+            slice(None) if x in self._problem.periodic else slice(n, -n or None)
+            for x, n in zip(names, reach, strict=True)
+        )
         return residual[(slice(None), *kept)]

@@ -18,4 +18,6 @@ class PINNSettings(Settings):
         "adaptive", "adaptive (by residual), uniform, lhs or sobol."
     )
     exact: bool = setting(True, "Build conditions into the solution, where possible.")
-    tolerance: float | None = setting(None, "The relative residual at which to stop.", least=1e-16, most=1e-2)
+    tolerance: float | None = setting(
+        None, "The relative residual at which to stop.", least=1e-16, most=1e-2
+    )

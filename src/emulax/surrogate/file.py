@@ -54,7 +54,9 @@ def read(path: Path, like: Any) -> Any:
             if name not in known:
                 raise InputError(f"The file holds a {name!r} model. Upgrade emulax to open it.")
         schema, record = Schema.from_json(entries["schema"]), _record(entries, arrays)
-        return pkgutil.resolve_name(_KINDS[kind]).restored(schema, record, entries | {"like": like}, arrays)
+        return pkgutil.resolve_name(_KINDS[kind]).restored(
+            schema, record, entries | {"like": like}, arrays
+        )
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:

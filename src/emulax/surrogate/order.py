@@ -24,7 +24,9 @@ class Order(NamedTuple):
         if not (isinstance(seed, numbers.Integral) and seed >= 0):
             raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
         if time_limit is not None and not time_limit > 0:
-            raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
+            raise InputError(
+                f"The time limit must be a positive number of seconds, not {time_limit}."
+            )
         return self._replace(seed=int(seed))
 
     def started(self, usual_seconds: float) -> tuple[float, Job]:

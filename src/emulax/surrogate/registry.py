@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from emulax.errors import InputError, suggestion
 from emulax.settings.base import Settings
-from emulax.settings.solvers import PINNSettings
 from emulax.settings.models import (
     AutoSettings,
     GPSettings,
@@ -19,6 +18,7 @@ from emulax.settings.operators import (
     KNOSettings,
     OperatorSettings,
 )
+from emulax.settings.solvers import PINNSettings
 
 if TYPE_CHECKING:
     from emulax.models.family import AbstractFamily

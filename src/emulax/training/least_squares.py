@@ -18,7 +18,9 @@ _ATTEMPTS = 8
 
 def normal_matrix(jacobian: np.ndarray) -> np.ndarray:
     """NumPy takes this product by `syrk`, at half the cost of a general one."""
-    first, *rest = in_parallel(lambda part: part.T @ part, np.array_split(jacobian, min(free_cores(), 4)))
+    first, *rest = in_parallel(
+        lambda part: part.T @ part, np.array_split(jacobian, min(free_cores(), 4))
+    )
     for each in rest:
         first += each
     return first
@@ -46,7 +48,9 @@ class LevenbergMarquardt:
         self.factor: np.ndarray | None = None
         """Of the last step's damped normal matrix."""
 
-    def step(self, residuals: Residuals, point: np.ndarray, at_point: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
+    def step(
+        self, residuals: Residuals, point: np.ndarray, at_point: np.ndarray, jacobian: np.ndarray
+    ) -> np.ndarray:
         """A point with a smaller sum of squares; or the same one, if none was found."""
         normal, loss = normal_matrix(jacobian), at_point @ at_point
         gradient, least = at_point @ jacobian, 1e-17 * np.trace(normal)
@@ -60,7 +64,10 @@ class LevenbergMarquardt:
                     if new @ new < loss:
                         promised = velocity @ (self.damping * velocity - gradient)
                         kept = (loss - new @ new) / promised
-                        self.damping = max(self.damping * (0.4 if kept > 0.75 else 0.8 if kept > 0.4 else 1.5), least)
+                        self.damping = max(
+                            self.damping * (0.4 if kept > 0.75 else 0.8 if kept > 0.4 else 1.5),
+                            least,
+                        )
                         self.factor = factor
                         return candidate
             self.damping = min(4 * self.damping, 1e20 * least)

@@ -7,8 +7,8 @@ import numpy as np
 from emulax.equations import places
 from emulax.equations.problem import Problem, Sites
 from emulax.equations.tree import Node, Symbol
-from emulax.models.pinn.jets import Axes, Jets
 from emulax.models.pinn.embedding import Embedding, encoded
+from emulax.models.pinn.jets import Axes, Jets
 from emulax.models.pinn.terms import Term, evaluated, steepness
 
 _CORNER_REACH = 0.5
@@ -23,11 +23,15 @@ class System(NamedTuple):
         return tuple(sorted(map(self.problem.coordinates.index, leaf.orders)))
 
     def column(self, leaf: Symbol) -> int:
-        return [*self.problem.unknowns, *self.problem.estimates].index(leaf.name.removesuffix(" net"))
+        return [*self.problem.unknowns, *self.problem.estimates].index(
+            leaf.name.removesuffix(" net")
+        )
 
     @property
     def wanted(self) -> tuple[Axes, ...]:
-        return tuple(sorted({(), *(self.axes(leaf) for term in self.terms for leaf in term.leaves)}))
+        return tuple(
+            sorted({(), *(self.axes(leaf) for term in self.terms for leaf in term.leaves)})
+        )
 
 
 class Measure(NamedTuple):
@@ -64,7 +68,10 @@ class Collocation:
 
     def _local_weights(self, term: Term) -> np.ndarray:
         """Near a singular corner derivatives grow without bound, and must not drown the rest."""
-        z, embedding = self._z[self._blocks[term.draw, 0]], self._jets.networks(self._jets.start).embedding
+        z, embedding = (
+            self._z[self._blocks[term.draw, 0]],
+            self._jets.networks(self._jets.start).embedding,
+        )
         if not len(embedding.corners):
             return np.ones(len(z))
         distance = embedding.polar(z)[0].min(axis=1)
@@ -77,7 +84,8 @@ class Collocation:
     def _evaluated(self, values: np.ndarray, index: int, roots: list[Node]) -> np.ndarray:
         problem, term = self._system.problem, self.terms[index]
         outputs = {
-            leaf: values[self._blocks[term.draw, leaf.side], *self._place(leaf)] * steepness(problem, leaf)
+            leaf: values[self._blocks[term.draw, leaf.side], *self._place(leaf)]
+            * steepness(problem, leaf)
             for leaf in term.leaves
         }
         return evaluated(problem, roots, self._sides[index], outputs) * self._local[index]
@@ -87,15 +95,24 @@ class Collocation:
 
     def residuals(self, vector: np.ndarray) -> np.ndarray:
         values = self._jets.values(vector, self._z)
-        return np.hstack([self._evaluated(values, i, [term.residual])[0] * self._factor(i) for i, term in enumerate(self.terms)])
+        return np.hstack(
+            [
+                self._evaluated(values, i, [term.residual])[0] * self._factor(i)
+                for i, term in enumerate(self.terms)
+            ]
+        )
 
     def linearised(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, residuals, mixes = self._jets.values(vector, self._z), [], ([], [])
         for index, term in enumerate(self.terms):
-            residual, *slopes = self._evaluated(values, index, [term.residual, *term.slopes]) * self._factor(index)
+            residual, *slopes = self._evaluated(
+                values, index, [term.residual, *term.slopes]
+            ) * self._factor(index)
             shares = np.zeros((len(self._sides[index]), len(residual), *values.shape[1:]))
             for leaf, slope in zip(term.leaves, slopes, strict=True):
-                shares[leaf.side, :, *self._place(leaf)] = slope * steepness(self._system.problem, leaf)
+                shares[leaf.side, :, *self._place(leaf)] = slope * steepness(
+                    self._system.problem, leaf
+                )
             residuals.append(residual)
             for side, own in enumerate(shares):
                 mixes[side].append((self._z[self._blocks[term.draw, side]], own))
@@ -125,7 +142,13 @@ class Collocation:
         for index, term in enumerate(self.terms):
             parts = term.parts * (term.role == "equation")
             residual, *rest = self._evaluated(values, index, [term.residual, *term.slopes, *parts])
-            scales = [variation[self._system.column(leaf)] * steepness(self._system.problem, leaf) for leaf in term.leaves]
-            sizes = [_rms(each) * scale for each, scale in zip(rest, [*scales, *[1] * len(parts)], strict=True)]
+            scales = [
+                variation[self._system.column(leaf)] * steepness(self._system.problem, leaf)
+                for leaf in term.leaves
+            ]
+            sizes = [
+                _rms(each) * scale
+                for each, scale in zip(rest, [*scales, *[1] * len(parts)], strict=True)
+            ]
             found.append(Measure(residual, max(sizes, default=0) + 1e-300))
         return found

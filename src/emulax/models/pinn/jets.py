@@ -46,7 +46,9 @@ class Jets:
     """For networks of one shape, whose weights are given as one vector."""
 
     def __init__(self, networks: Networks, wanted: tuple[Axes, ...]) -> None:
-        learns = eqx.tree_at(lambda each: each.embedding, jax.tree.map(eqx.is_inexact_array, networks), False)
+        learns = eqx.tree_at(
+            lambda each: each.embedding, jax.tree.map(eqx.is_inexact_array, networks), False
+        )
         weights, self._fixed = eqx.partition(networks, learns)
         leaves, self._structure = jax.tree.flatten(weights)
         self._shapes, self.wanted = [leaf.shape for leaf in leaves], wanted
@@ -72,7 +74,9 @@ class Jets:
     def networks(self, vector: np.ndarray) -> Networks:
         return self._assembled(self._leaves(vector))
 
-    def values(self, vector: np.ndarray, z: np.ndarray) -> Float[np.ndarray, "points wanted outputs"]:
+    def values(
+        self, vector: np.ndarray, z: np.ndarray
+    ) -> Float[np.ndarray, "points wanted outputs"]:
         leaves = jax.device_put(self._leaves(vector))
 
         def tile(start: int) -> np.ndarray:
@@ -87,7 +91,9 @@ class Jets:
 
         def tile(start: int) -> None:
             own = slice(start, start + _ROW_TILE)
-            parts: Iterable[Any] = self._rows(leaves, padded(z[own], _ROW_TILE), padded(shares[own], _ROW_TILE))
+            parts: Iterable[Any] = self._rows(
+                leaves, padded(z[own], _ROW_TILE), padded(shares[own], _ROW_TILE)
+            )
             for part, (first, last) in zip(parts, itertools.pairwise(self._ends), strict=True):
                 out[own, first:last] = np.asarray(part).reshape(_ROW_TILE, -1)[: len(z[own])]
 

@@ -8,11 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import Values, namespace
-from emulax.equations import places
-from emulax.equations.calculus import evaluate
-from emulax.equations.problem import Problem, Sites
-from emulax.equations.tree import Node
+from emulax.equations.problem import Problem
 from emulax.models.pinn.embedding import Embedding
 from emulax.nn import MLP
 from emulax.settings.solvers import PINNSettings
@@ -39,10 +35,17 @@ class Networks(eqx.Module):
 
 
 def _mlp(
-    inputs: int, outputs: int, width: int, depth: int, rng: np.random.Generator, frequency: float = 0
+    inputs: int,
+    outputs: int,
+    width: int,
+    depth: int,
+    rng: np.random.Generator,
+    frequency: float = 0,
 ) -> MLP:
     """Of tanh units, or with a `frequency` of sines. Without biases it would start as odd."""
-    network = MLP(inputs, outputs, width, depth, seed=rng, activation=jnp.sin if frequency else jnp.tanh)
+    network = MLP(
+        inputs, outputs, width, depth, seed=rng, activation=jnp.sin if frequency else jnp.tanh
+    )
     weights = [each.astype(float) for each in network.weights]
     weights[0] *= frequency or 1.5
     biases = [rng.normal(0, 0.2 if place else 0.8, width) for place in range(depth)]
@@ -50,7 +53,9 @@ def _mlp(
     return eqx.tree_at(lambda each: (each.weights, each.biases), network, parts)
 
 
-def _main(inputs: int, outputs: int, settings: PINNSettings, width: int, rng: np.random.Generator) -> MLP:
+def _main(
+    inputs: int, outputs: int, settings: PINNSettings, width: int, rng: np.random.Generator
+) -> MLP:
     if settings.network == "sine":
         return _mlp(inputs, outputs, width, settings.depth or 1, rng, settings.frequency)
     return _mlp(inputs, outputs, width, settings.depth or 3, rng)
@@ -61,11 +66,21 @@ def widths_for(settings: PINNSettings) -> list[int]:
     depth = settings.depth or (1 if settings.network == "sine" else 3)
     if settings.width:
         return [settings.width]
-    return [96, 224, 512] if depth == 1 else [round(each / (depth - 1) ** 0.5) for each in (23, 34, 51)]
+    return (
+        [96, 224, 512]
+        if depth == 1
+        else [round(each / (depth - 1) ** 0.5) for each in (23, 34, 51)]
+    )
 
 
 def networks_for(
-    problem: Problem, switches: int, corners: np.ndarray, settings: PINNSettings, width: int, seed: int, factory: Factory | None
+    problem: Problem,
+    switches: int,
+    corners: np.ndarray,
+    settings: PINNSettings,
+    width: int,
+    seed: int,
+    factory: Factory | None,
 ) -> Networks:
     rng, corners = np.random.default_rng(seed), corners[:_MOST_CORNERS]
     plain = len(problem.ranges) + len(problem.periodic) + switches
@@ -73,13 +88,19 @@ def networks_for(
     waves[plain - switches :] = 0
     embedding = Embedding.of(problem, corners, waves)
     inputs, outputs = plain + 2 * waves.shape[1] + 3 * len(corners), len(problem.unknowns)
-    main = factory(inputs, outputs, seed) if factory else _main(inputs, outputs, settings, width, rng)
-    columns = tuple(tuple(map(problem.coordinates.index, each.over)) for each in problem.estimates.values())
+    main = (
+        factory(inputs, outputs, seed) if factory else _main(inputs, outputs, settings, width, rng)
+    )
+    columns = tuple(
+        tuple(map(problem.coordinates.index, each.over)) for each in problem.estimates.values()
+    )
     estimates = [_mlp(len(own), 1, 10, 2, rng) if own else np.zeros(1) for own in columns]
     return Networks(embedding, main, estimates, columns)
 
 
-def widened(networks: Networks, settings: PINNSettings, width: int, rng: np.random.Generator) -> Networks:
+def widened(
+    networks: Networks, settings: PINNSettings, width: int, rng: np.random.Generator
+) -> Networks:
     """The same function, with further units that nothing listens to yet."""
     old = networks.main
     new = _main(len(old.weights[0]), len(old.biases[-1]), settings, width, rng)

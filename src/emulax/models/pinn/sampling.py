@@ -10,19 +10,29 @@ from emulax.settings.solvers import PINNSettings
 ByPlace = dict[places.Draw, Sites]
 
 
-def drawn(system: System, settings: PINNSettings, weights: int, rng: np.random.Generator, times: int = 1) -> ByPlace:
+def drawn(
+    system: System, settings: PINNSettings, weights: int, rng: np.random.Generator, times: int = 1
+) -> ByPlace:
     """A few residuals for each weight, or so many `times` that. Measurements stay as they are."""
     inputs, equations = len(system.problem.ranges), len(system.problem.equations)
     inside = settings.points or int(max((1.5 + 0.75 * min(inputs, 4)) * weights / equations, 300))
     edge = min(int(4 * inside ** (1 - 1 / inputs)), inside // 4 + 1)
     roles = {term.draw: term.role for term in system.terms}
     return {
-        draw: draw(0, rng) if role == "data" else places.exactly(draw, times * (inside if role == "equation" else edge), rng)
+        draw: draw(0, rng)
+        if role == "data"
+        else places.exactly(draw, times * (inside if role == "equation" else edge), rng)
         for draw, role in roles.items()
     }
 
 
-def adapted(system: System, sites: ByPlace, fresh: ByPlace, measures: list[Measure], rng: np.random.Generator) -> ByPlace:
+def adapted(
+    system: System,
+    sites: ByPlace,
+    fresh: ByPlace,
+    measures: list[Measure],
+    rng: np.random.Generator,
+) -> ByPlace:
     """The oldest quarter gives way to fresh points: half evenly, and half by squared residual."""
     squares: dict[places.Draw, np.ndarray] = {}
     for term, each in zip(system.terms, measures, strict=True):

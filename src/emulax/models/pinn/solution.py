@@ -16,7 +16,7 @@ from emulax.equations.calculus import evaluate
 from emulax.equations.problem import Problem, Sites
 from emulax.equations.tree import Node, symbols
 from emulax.errors import FitError
-from emulax.models.pinn.collocation import Collocation, System
+from emulax.models.pinn.collocation import System
 from emulax.models.pinn.embedding import corners_of, encoded
 from emulax.models.pinn.jets import Jets
 from emulax.models.pinn.network import Factory, Networks, networks_for, widths_for
@@ -52,7 +52,9 @@ class Form(NamedTuple):
         columns = {f"{name} net": each for name, each in zip(self.trial, outputs, strict=True)}
         values = evaluate(
             list(self.trial.values()),
-            lambda own: columns[own.name] if is_output(own) else self.problem.given(sites, own.name),
+            lambda own: (
+                columns[own.name] if is_output(own) else self.problem.given(sites, own.name)
+            ),
             jnp,
         )
         return jnp.stack(values, axis=1)
@@ -60,7 +62,9 @@ class Form(NamedTuple):
     def mean(self, members: list[Member], x: Array) -> Array:
         return jnp.mean(jnp.stack([self.values(each.networks, x) for each in members]), axis=0)
 
-    def deviations(self, members: list[Member], x: Array) -> Float[Array, "rows directions outputs"]:
+    def deviations(
+        self, members: list[Member], x: Array
+    ) -> Float[Array, "rows directions outputs"]:
         """Their squares add up to the variance."""
         mean, found = self.mean(members, x), []
         for each in members:
@@ -96,7 +100,9 @@ def solve(
     form = Form(problem, places.switches(problem), trial)
     terms = terms_of(problem, trial, data, settings.sampling)
     met = [is_met(problem, term) for term in terms]
-    system = System(problem, form.switches, [t for t, done in zip(terms, met, strict=True) if not done])
+    system = System(
+        problem, form.switches, [t for t, done in zip(terms, met, strict=True) if not done]
+    )
     members, measured, doubts = [], [], {}
     seeds = np.random.default_rng(seed).integers(2**31, size=settings.members).tolist()
     for place, own_seed in enumerate(seeds):
@@ -113,8 +119,20 @@ def solve(
     residuals = []
     for term in (each for each in terms if each in by_term or each.role == "condition"):
         worst = max(by_term.get(term, ()), key=lambda each: each.relative, default=None)
-        rms = float(np.nan_to_num(np.sqrt(np.mean(worst.residuals**2)), nan=1e300, posinf=1e300)) if worst else 0.0
-        residuals.append({"text": term.text, "role": term.role, "rms": rms, "relative": worst.relative if worst else 0.0, "exact": worst is None})
+        rms = (
+            float(np.nan_to_num(np.sqrt(np.mean(worst.residuals**2)), nan=1e300, posinf=1e300))
+            if worst
+            else 0.0
+        )
+        residuals.append(
+            {
+                "text": term.text,
+                "role": term.role,
+                "rms": rms,
+                "relative": worst.relative if worst else 0.0,
+                "exact": worst is None,
+            }
+        )
     return Outcome(form, settings, members, residuals, doubts)
 
 
@@ -127,7 +145,9 @@ def _trained(
     def tried(kind: Any, corners: np.ndarray) -> Solver:
         own = replace(settings, network=kind)
         first, *wider = widths_for(own)
-        networks = networks_for(system.problem, len(system.switches), corners, own, first, seed, factory)
+        networks = networks_for(
+            system.problem, len(system.switches), corners, own, first, seed, factory
+        )
         solver = Solver(system, own, networks, [] if factory else wider, seed, budget)
         while len(solver.scores) <= _TRIAL_ROUNDS and not solver.finished:
             solver.advance()
@@ -153,7 +173,13 @@ def _posterior(system: System, result: Solver, seed: int) -> tuple[list, dict]:
 
     collocation, problem, rng = result.collocation, system.problem, np.random.default_rng(seed)
     residuals, jacobian = collocation.linearised(result.vector)
-    data = np.hstack([residuals[rows] for term, rows in zip(system.terms, collocation.rows, strict=True) if term.role == "data"])
+    data = np.hstack(
+        [
+            residuals[rows]
+            for term, rows in zip(system.terms, collocation.rows, strict=True)
+            if term.role == "data"
+        ]
+    )
     normal = normal_matrix(jacobian)
     noise = max(data @ data / max(len(data) - len(problem.estimates), 1), 1e-15 * np.trace(normal))
     if (factor := damped_factor(normal / noise, 1.0)) is None:

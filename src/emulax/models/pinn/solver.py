@@ -44,7 +44,15 @@ class Budget:
 
 
 class Solver:
-    def __init__(self, system: System, settings: PINNSettings, networks: Networks, widths: list[int], seed: int, budget: Budget) -> None:
+    def __init__(
+        self,
+        system: System,
+        settings: PINNSettings,
+        networks: Networks,
+        widths: list[int],
+        seed: int,
+        budget: Budget,
+    ) -> None:
         """`widths` are those to grow to."""
         self.settings, self._system, self._widths, self._budget = settings, system, widths, budget
         self._rng, self._optimizer = np.random.default_rng(seed), LevenbergMarquardt()

@@ -65,9 +65,14 @@ class Term:
         return [places.across(problem, sites, sign * gap) for sign in (-1, 1)]
 
 
-def evaluated(problem: Problem, roots: list[Node], sides: list[Sites], outputs: dict[Symbol, np.ndarray]) -> np.ndarray:
+def evaluated(
+    problem: Problem, roots: list[Node], sides: list[Sites], outputs: dict[Symbol, np.ndarray]
+) -> np.ndarray:
     """Roots by points."""
-    values = evaluate(roots, lambda own: outputs[own] if is_output(own) else problem.given(sides[own.side], own.name))
+    values = evaluate(
+        roots,
+        lambda own: outputs[own] if is_output(own) else problem.given(sides[own.side], own.name),
+    )
     return np.array([np.broadcast_to(each, places.count_of(sides[0])) for each in values])
 
 
@@ -77,16 +82,33 @@ def steepness(problem: Problem, leaf: Symbol) -> float:
 
 
 def with_trial(problem: Problem, trial: Trial, expression: Node) -> Node:
-    return expanded(substituted(expression, {problem.field(name): each for name, each in trial.items()}))
+    return expanded(
+        substituted(expression, {problem.field(name): each for name, each in trial.items()})
+    )
 
 
 def terms_of(problem: Problem, trial: Trial, data: Sites | None, sampling: str) -> list[Term]:
-    inside, resolved = places.interior(problem, sampling), functools.partial(with_trial, problem, trial)
-    terms = [Term(each.text, "equation", inside, resolved(each.left - each.right)) for each in problem.equations]
+    inside, resolved = (
+        places.interior(problem, sampling),
+        functools.partial(with_trial, problem, trial),
+    )
+    terms = [
+        Term(each.text, "equation", inside, resolved(each.left - each.right))
+        for each in problem.equations
+    ]
     for each in problem.conditions:
-        terms.append(Term(each.text, "condition", places.selection(problem, each), resolved(each.left - each.right)))
+        terms.append(
+            Term(
+                each.text,
+                "condition",
+                places.selection(problem, each),
+                resolved(each.left - each.right),
+            )
+        )
     if len(switches := places.switches(problem)) > MOST_SWITCHES:
-        raise InputError(f"The equations may tell {MOST_SWITCHES} regions apart, not {len(switches)}.")
+        raise InputError(
+            f"The equations may tell {MOST_SWITCHES} regions apart, not {len(switches)}."
+        )
     jumps = _jumps(problem, trial, switches) if switches else {}
     for switch in switches:
         draw = places.interface(problem, switch)
@@ -95,7 +117,14 @@ def terms_of(problem: Problem, trial: Trial, data: Sites | None, sampling: str) 
     for name in (name for name in trial if data and name in data):
         known = places.taken(data or {}, ~np.isnan((data or {})[name]))
         known = {x: known[x] for x in problem.ranges} | {MEASURED: known[name]}
-        terms.append(Term(name, "data", lambda *_, own=known: own, resolved(problem.field(name) - symbol(MEASURED))))
+        terms.append(
+            Term(
+                name,
+                "data",
+                lambda *_, own=known: own,
+                resolved(problem.field(name) - symbol(MEASURED)),
+            )
+        )
     return terms
 
 
@@ -107,7 +136,12 @@ def _jumps(problem: Problem, trial: Trial, switches: list[Node]) -> dict[Node, s
 
     def jump(expression: Node) -> Node:
         here = with_trial(problem, trial, expression)
-        far = rewritten(here, lambda each: node("symbol", value=each.value._replace(side=1)) if each.op == "symbol" else None)
+        far = rewritten(
+            here,
+            lambda each: (
+                node("symbol", value=each.value._replace(side=1)) if each.op == "symbol" else None
+            ),
+        )
         return far - here
 
     def is_slope(each: Node) -> bool:
@@ -120,7 +154,9 @@ def _jumps(problem: Problem, trial: Trial, switches: list[Node]) -> dict[Node, s
         outer = with_trial(problem, trial, substituted(equation.left - equation.right, stand_ins))
         flux = ZERO
         for each, stand_in in stand_ins.items():
-            factor = substituted(sensitivity(outer, stand_in.value), dict.fromkeys(stand_ins.values(), ZERO))
+            factor = substituted(
+                sensitivity(outer, stand_in.value), dict.fromkeys(stand_ins.values(), ZERO)
+            )
             inner = list(filter(is_slope, walk(each.args)))
             if inner and each.value in problem.space and set(walk([factor])) & set(switches):
                 raise InputError(

@@ -36,10 +36,14 @@ def trial_of(problem: Problem, data: Sites | None, *, exact: bool) -> Trial:
         if name in problem.ansatz:
             form = substituted(problem.ansatz[name], {symbol(NETWORK): free})
         else:
-            form = (_built_in(problem, name) if exact else None) or free + _level(problem, name, data)
+            form = (_built_in(problem, name) if exact else None) or free + _level(
+                problem, name, data
+            )
         trial[name] = with_trial(problem, estimates, form)
     scales = _scales(problem, terms_of(problem, trial, data, ""))
-    scaled = {output(problem, name): output(problem, name) * scale for name, scale in scales.items()}
+    scaled = {
+        output(problem, name): output(problem, name) * scale for name, scale in scales.items()
+    }
     return {name: substituted(trial[name], scaled) for name in (*problem.unknowns, *estimates)}
 
 
@@ -79,7 +83,9 @@ def _faces(problem: Problem, name: str) -> Faces:
                 ends = [(x, end) for end in (0, 1) if problem.ranges[x][end] == value]
             for x, end in ends:
                 if x not in problem.periodic and (order == 0 or (x, end) == (problem.time, 0)):
-                    faces[x, end, order] = substituted(given, {symbol(x): number(problem.ranges[x][end])})
+                    faces[x, end, order] = substituted(
+                        given, {symbol(x): number(problem.ranges[x][end])}
+                    )
     return {key: given for key, given in faces.items() if (*key[:2], 0) in faces}
 
 
@@ -105,11 +111,17 @@ def _built_in(problem: Problem, name: str) -> Node | None:
             blend, bubble = blend + faces[x, 0, 1] * (symbol(x) - low), bubble * distances[0]
 
     sites = places.anywhere(problem, _PROBES, np.random.default_rng(0))
-    pairs = [(on_face(derivative(blend, x) if order else blend, x, end), given, x, order) for (x, end, order), given in faces.items()]
+    pairs = [
+        (on_face(derivative(blend, x) if order else blend, x, end), given, x, order)
+        for (x, end, order), given in faces.items()
+    ]
     for x in problem.coordinates:
         slopes = [blend, derivative(blend, x), derivative(derivative(blend, x), x)]
         if x in problem.periodic:
-            pairs += [(on_face(each, x, 0), on_face(each, x, 1), x, order) for order, each in enumerate(slopes)]
+            pairs += [
+                (on_face(each, x, 0), on_face(each, x, 1), x, order)
+                for order, each in enumerate(slopes)
+            ]
         # An infinite curvature at a face would reach the equation.
         pairs += [(on_face(slopes[2], x, end),) * 2 + (x, 2) for end in (0, 1)]
     size = max(np.abs(_sampled(problem, each, sites)).max() for each in (blend, *faces.values()))
@@ -121,13 +133,18 @@ def _built_in(problem: Problem, name: str) -> Node | None:
     return blend + bubble * output(problem, name)
 
 
-def probed(problem: Problem, term: Term, scales: dict[str, float], noise: float) -> tuple[np.ndarray, dict[str, float]]:
+def probed(
+    problem: Problem, term: Term, scales: dict[str, float], noise: float
+) -> tuple[np.ndarray, dict[str, float]]:
     """The residual for random outputs, and how much it moves per unit of each unknown's output."""
     rng = np.random.default_rng(0)
     sides = term.sides(problem, sites := places.exactly(term.draw, _PROBES, rng))
     names = [leaf.name.removesuffix(" net") for leaf in term.leaves]
     outputs = {
-        leaf: noise * scales.get(name, 0) * steepness(problem, leaf) * rng.random(places.count_of(sites))
+        leaf: noise
+        * scales.get(name, 0)
+        * steepness(problem, leaf)
+        * rng.random(places.count_of(sites))
         for leaf, name in zip(term.leaves, names, strict=True)
     }
     residual, *slopes = evaluated(problem, [term.residual, *term.slopes], sides, outputs)
@@ -149,13 +166,20 @@ def _scales(problem: Problem, terms: list[Term]) -> dict[str, float]:
     for _ in range(len(problem.unknowns)):
         needs: dict[str, list[float]] = {}
         for term in (each for each in terms if each.role != "interface"):
-            drive, reach = _size(probed(problem, term, {}, 0)[0]), probed(problem, term, scales, 1)[1]
-            reach = {name: size for name, size in reach.items() if name in problem.unknowns and size}
+            drive, reach = (
+                _size(probed(problem, term, {}, 0)[0]),
+                probed(problem, term, scales, 1)[1],
+            )
+            reach = {
+                name: size for name, size in reach.items() if name in problem.unknowns and size
+            }
             drive += sum(size * scales[name] for name, size in reach.items() if name in scales)
             unscaled = reach.keys() - scales.keys()
             for name in unscaled:
                 # A term with several such unknowns may be balanced by any one, so it says less.
-                needs.setdefault(name, []).append(drive / reach[name] * (1 if len(unscaled) == 1 else -1))
+                needs.setdefault(name, []).append(
+                    drive / reach[name] * (1 if len(unscaled) == 1 else -1)
+                )
         sure = {name: max(each) for name, each in needs.items() if max(each) > 0}
         scales |= sure or {name: -min(each) for name, each in needs.items() if min(each) < 0}
     return {name: scales.get(name, 1.0) for name in problem.unknowns}

@@ -23,11 +23,19 @@ class Weighting:
             noise = [np.linalg.norm(residuals[each]) for each in rows]
             precision = self._data / (np.array(noise) + 1e-12 * pulls)
             precision *= np.sqrt([each.stop - each.start for each in rows])
-            weights[self._data] = (self._trust * precision / np.linalg.norm(precision * pulls))[self._data]
+            weights[self._data] = (self._trust * precision / np.linalg.norm(precision * pulls))[
+                self._data
+            ]
         self._last = weights
         return weights
 
-    def review(self, rows: list[slice], residuals: np.ndarray, jacobian: np.ndarray, factor: np.ndarray | None) -> None:
+    def review(
+        self,
+        rows: list[slice],
+        residuals: np.ndarray,
+        jacobian: np.ndarray,
+        factor: np.ndarray | None,
+    ) -> None:
         """Trust the measurements less, for as long as the physics bends to fit their noise."""
         measured = np.repeat(self._data, [each.stop - each.start for each in rows])
         if factor is not None and len(factor) == jacobian.shape[1] and measured.any():

@@ -51,7 +51,9 @@ class SolutionPrediction(Prediction):
 
     def interval(self, level: float = 0.9) -> Interval:
         check_level(level)
-        logger.warning("The intervals are uncalibrated: they show a spread, with no measured coverage.")
+        logger.warning(
+            "The intervals are uncalibrated: they show a spread, with no measured coverage."
+        )
         half = NormalDist().inv_cdf(0.5 + level / 2) * self._std
         return Interval(self._named(self._mean - half), self._named(self._mean + half))
 

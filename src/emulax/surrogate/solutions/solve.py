@@ -72,7 +72,9 @@ def solve(
     chosen = PINNSettings.parse(settings)
     order = Order("pinn", chosen, seed, time_limit, progress).checked()
     is_file = not isinstance(problem, Mapping)
-    posed = problem_of(read_document(Path(problem)) if not isinstance(problem, Mapping) else problem)
+    posed = problem_of(
+        read_document(Path(problem)) if not isinstance(problem, Mapping) else problem
+    )
     if posed.fields:
         raise InputError("`fields` are the inputs of an operator, and solve cannot be given any.")
     if data is None and "data" in posed.document:
@@ -81,7 +83,11 @@ def solve(
     check_posed(posed, [name for name in measured or () if name not in posed.ranges])
     seconds, job = order.started(USUAL_SECONDS / 0.85)
 
-    with jax.enable_x64(True), blas_threads(1), progress_bar("Solving", int(850 * seconds), show=progress) as advance:
+    with (
+        jax.enable_x64(True),
+        blas_threads(1),
+        progress_bar("Solving", int(850 * seconds), show=progress) as advance,
+    ):
 
         def watch(form: solution.Form, networks: Networks, cost: float) -> None:
             def so_far(x: np.ndarray) -> np.ndarray:
@@ -92,10 +98,15 @@ def solve(
             if callback:
                 callback(so_far)
 
-        outcome = solution.solve(posed, measured, chosen, module, job.seed, 0.85 * seconds, job.deadline, watch)
+        outcome = solution.solve(
+            posed, measured, chosen, module, job.seed, 0.85 * seconds, job.deadline, watch
+        )
         estimates = estimates_of(outcome)
     fields = [name for name, each in posed.estimates.items() if each.over]
-    names, verdict = (*posed.unknowns, *fields), verdict_of(outcome.residuals, estimates, job.deadline.cut_short)
+    names, verdict = (
+        (*posed.unknowns, *fields),
+        verdict_of(outcome.residuals, estimates, job.deadline.cut_short),
+    )
     worst = max(each["relative"] for each in outcome.residuals if each["role"] != "data")
     record = Record(
         model="pinn",
@@ -115,7 +126,9 @@ def solve(
         samples={},
     )
     schema = Schema(tuple(map(Variable, posed.ranges)), tuple(map(Variable, names)))
-    surrogate = Solution(schema, record, outcome.form, outcome.members, outcome.residuals, estimates)
+    surrogate = Solution(
+        schema, record, outcome.form, outcome.members, outcome.residuals, estimates
+    )
     report_cut(record)
     if verdict.trust == "none":
         raise NotConvergedError(surrogate)
@@ -130,11 +143,17 @@ def _measurements(problem: Problem, data: Any) -> Sites:
     present = [each for each, column in zip(known, columns, strict=True) if column]
     values = query(table, inputs + present, ())
     sites = dict(zip((each.name for each in inputs + present), values.T, strict=True))
-    sites = {name: each for name, each in sites.items() if name in problem.ranges or not np.isnan(each).all()}
+    sites = {
+        name: each
+        for name, each in sites.items()
+        if name in problem.ranges or not np.isnan(each).all()
+    }
     if len(sites) == len(inputs):
         raise InputError(f"{table.source} measures none of {listed(problem.unknowns)}.")
     if len(table) > MOST_MEASUREMENTS:
-        raise InputError(f"{table.source} has over {MOST_MEASUREMENTS:,} rows. Average or thin them.")
+        raise InputError(
+            f"{table.source} has over {MOST_MEASUREMENTS:,} rows. Average or thin them."
+        )
     if np.any(outside := ~problem.contains(values[:, : len(inputs)])):
         raise InputError(
             f"{table.source}, {table.where(int(outside.argmax()))}: this point lacks a coordinate, or "

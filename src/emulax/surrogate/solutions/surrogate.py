@@ -70,7 +70,9 @@ class Solution(Surrogate):
         inside = self.form.problem.contains(x)[:, None]
         return [np.where(inside, each, np.nan) for each in self._moments(x)]
 
-    def predict(self, data: Any, *, sheet: str | None = None, decimal: str | None = None) -> SolutionPrediction:
+    def predict(
+        self, data: Any, *, sheet: str | None = None, decimal: str | None = None
+    ) -> SolutionPrediction:
         """Predict a table of coordinates, or an array in `inputs` order."""
         table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
         x = query(table, self.schema.inputs, ())
@@ -90,14 +92,27 @@ class Solution(Surrogate):
     ) -> dict[str, Scores]:
         check_level(level)
         table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
-        table = table if y is None else joined(table, as_table(np.asarray(y) if np.ndim(y) == 1 else y, self.outputs))
-        x, actual = known_runs(table, replace(self.schema, missing=as_codes(missing)), as_codes(accept))
+        table = (
+            table
+            if y is None
+            else joined(table, as_table(np.asarray(y) if np.ndim(y) == 1 else y, self.outputs))
+        )
+        x, actual = known_runs(
+            table, replace(self.schema, missing=as_codes(missing)), as_codes(accept)
+        )
         mean, std = self._answer(x)
         with np.errstate(all="ignore"):
             normal = np.nan_to_num((actual - mean) / std)
-            outcomes = Outcomes(actual, mean, std, normal, -0.5 * normal**2 - np.log(std * np.sqrt(2 * np.pi)))
-            relative = np.sqrt(np.nansum((actual - mean) ** 2, 0) / np.nansum((actual + 0 * mean) ** 2, 0))
-            scores = {name: finite_scores({"relative_l2": relative[i]}) | outcomes.scores(i, level) for i, name in enumerate(self.outputs)}
+            outcomes = Outcomes(
+                actual, mean, std, normal, -0.5 * normal**2 - np.log(std * np.sqrt(2 * np.pi))
+            )
+            relative = np.sqrt(
+                np.nansum((actual - mean) ** 2, 0) / np.nansum((actual + 0 * mean) ** 2, 0)
+            )
+            scores = {
+                name: finite_scores({"relative_l2": relative[i]}) | outcomes.scores(i, level)
+                for i, name in enumerate(self.outputs)
+            }
         if not any(each["rows"] for each in scores.values()):
             raise InputError(f"{table.source} has no row inside the domain with a value to score.")
         return ByName({name: each for name, each in scores.items() if each["rows"]})
@@ -106,8 +121,14 @@ class Solution(Surrogate):
         """Inputs broadcast against each other. Outside the domain it is NaN."""
 
         def means(x: Array) -> Array:
-            members = jax.tree.map(lambda each: jnp.asarray(each) if eqx.is_array(each) else each, self.members)
-            return jnp.where(self.form.problem.contains(x)[:, None], self._own(self.form.mean(members, x)), jnp.nan)
+            members = jax.tree.map(
+                lambda each: jnp.asarray(each) if eqx.is_array(each) else each, self.members
+            )
+            return jnp.where(
+                self.form.problem.contains(x)[:, None],
+                self._own(self.form.mean(members, x)),
+                jnp.nan,
+            )
 
         wide, narrow = jax.jit(means), for_float32(means)
 
@@ -127,11 +148,20 @@ class Solution(Surrogate):
     def _entries(self) -> dict[str, Any]:
         # The form is stored, not derived again, so that the weights keep their meaning.
         form = tree.to_json([*self.form.trial.values(), *self.form.switches])
-        return {"problem": self.form.problem.document, "form": form, "residuals": self.residuals, "estimates": self.estimates}
+        return {
+            "problem": self.form.problem.document,
+            "form": form,
+            "residuals": self.residuals,
+            "estimates": self.estimates,
+        }
 
     @classmethod
     def restored(cls, schema: Schema, record: Record, entries: dict, arrays: Arrays) -> Self:
-        problem, roots, part = problem_of(entries["problem"]), tree.from_json(entries["form"]), record.parts[0]
+        problem, roots, part = (
+            problem_of(entries["problem"]),
+            tree.from_json(entries["form"]),
+            record.parts[0],
+        )
         names, settings = (*problem.unknowns, *problem.estimates), part.settings
         assert isinstance(settings, PINNSettings)
         if bool(part.variant) != bool(entries["like"]):
@@ -142,7 +172,11 @@ class Solution(Surrogate):
             )
         form = Form(problem, roots[len(names) :], dict(zip(names, roots, strict=False)))
         corners = arrays["parts.0.networks.embedding.corners"]
-        networks = networks_for(problem, len(form.switches), corners, settings, 1, 0, entries["like"])
-        own, rest = eqx.partition([Member(networks, networks, np.ones(()))] * settings.members, eqx.is_array)
+        networks = networks_for(
+            problem, len(form.switches), corners, settings, 1, 0, entries["like"]
+        )
+        own, rest = eqx.partition(
+            [Member(networks, networks, np.ones(()))] * settings.members, eqx.is_array
+        )
         members = eqx.combine(filled(own, section("parts", arrays)), rest)
         return cls(schema, record, form, members, entries["residuals"], entries["estimates"])

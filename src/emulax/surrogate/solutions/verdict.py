@@ -23,22 +23,39 @@ def estimates_of(outcome: Outcome) -> dict[str, dict[str, Any]]:
     x = jnp.column_stack(list(places.anywhere(form.problem, 1, np.random.default_rng(0)).values()))
     means, deviations = form.mean(outcome.members, x)[0], form.deviations(outcome.members, x)[0]
     for name, estimate in form.problem.estimates.items():
-        column, share = list(form.trial).index(name), float(np.mean(outcome.doubts[name] < _IDENTIFIED))
+        column, share = (
+            list(form.trial).index(name),
+            float(np.mean(outcome.doubts[name] < _IDENTIFIED)),
+        )
         found[name] = {"identified": share > 0.9, "share_identified": share}
         if not estimate.over:
-            found[name] |= {"value": float(means[column]), "std": float(jnp.linalg.norm(deviations[:, column]))}
+            found[name] |= {
+                "value": float(means[column]),
+                "std": float(jnp.linalg.norm(deviations[:, column])),
+            }
     return found
 
 
 def verdict_of(residuals: list[dict], estimates: dict[str, dict], cut_short: bool) -> Verdict:
-    worst = max((each for each in residuals if each["role"] != "data"), key=lambda each: each["relative"])
+    worst = max(
+        (each for each in residuals if each["role"] != "data"), key=lambda each: each["relative"]
+    )
     measured = f"On fresh points the largest relative residual is {worst['relative']:.2g}, of {worst['text']!r}."
     if worst["relative"] > USABLE:
-        advice = "Allow more time." if cut_short else "Check the equations, and that the conditions agree where they meet; or try network=fourier, or a higher --time-limit."
+        advice = (
+            "Allow more time."
+            if cut_short
+            else "Check the equations, and that the conditions agree where they meet; or try network=fourier, or a higher --time-limit."
+        )
         return Verdict("none", f"The solve did not converge. {measured} {advice}")
     doubts = ["It has converged only roughly."] * (worst["relative"] > GOOD)
     if unknown := [name for name, each in estimates.items() if not each["identified"]]:
         doubts.append(f"The measurements cannot identify {listed(map(repr, unknown))}.")
-    if misfit := [each["text"] for each in residuals if each["role"] == "data" and each["relative"] > 0.5]:
+    if misfit := [
+        each["text"] for each in residuals if each["role"] == "data" and each["relative"] > 0.5
+    ]:
         doubts.append(f"The solution is far from the measurements of {listed(map(repr, misfit))}.")
-    return Verdict("limited" if doubts else "good", " ".join([measured, "Use it with care." if doubts else "It has converged.", *doubts]))
+    return Verdict(
+        "limited" if doubts else "good",
+        " ".join([measured, "Use it with care." if doubts else "It has converged.", *doubts]),
+    )
