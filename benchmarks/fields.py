@@ -126,10 +126,10 @@ if __name__ == "__main__":
         elif part == "kno":
             measure(emulax_fit, "burgers", {"model": "kno", "steps": 5000}, repeats=1)
         else:
+            seconds = measure(emulax_fit, part, {"model": "kno", "time_limit": 60}, repeats=1)["s"]
+            # DeepONet's steps are quicker than its plan expects, so it is given a longer limit.
             for options in (
-                {"model": "kno"},
-                {"model": "deeponet"},
-                {"model": "deeponet", "basis": 64},
+                {"time_limit": 2.5 * seconds},
+                {"time_limit": 3.3 * seconds, "basis": 64},
             ):
-                print(" ", options)
-                measure(emulax_fit, part, options | {"time_limit": 60}, repeats=1)
+                measure(emulax_fit, part, {"model": "deeponet", **options}, repeats=1)

@@ -3,6 +3,7 @@ of the KNO against the same model with every kernel evaluated pair by pair."""
 
 import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -156,6 +157,22 @@ def emulax_large_mesh(count):
     return {"fit s": seconds, "predict s": timed(lambda: model.predict(data))[1]}
 
 
+def emulax_large_file(runs):
+    import h5py
+
+    import emulax
+
+    rng, x = np.random.default_rng(0), np.arange(256, dtype=np.float32) / 256
+    with tempfile.NamedTemporaryFile(suffix=".h5") as stream:
+        with h5py.File(stream.name, "w") as file:
+            f, u = (file.create_dataset(name, (runs, 256, 256), "f") for name in "fu")
+            for run, (a, b) in enumerate(rng.random((runs, 2), np.float32)):
+                f[run] = field = np.outer(np.sin(5 * a * x), np.cos(5 * b * x))
+                u[run] = field**2
+        seconds = timed(lambda: emulax.fit(stream.name, outputs="u", model="fno", steps=10))[1]
+        return {"file MB": Path(stream.name).stat().st_size / 1e6, "fit s": seconds}
+
+
 def ratios(peer, ours, *arguments):
     print(*arguments)
     theirs, own = (measure(each, *arguments, repeats=1) for each in (peer, ours))
@@ -163,8 +180,10 @@ def ratios(peer, ours, *arguments):
 
 
 if __name__ == "__main__":
-    serve(neuraloperator, emulax_fno, emulax_kno, emulax_direct, emulax_large_mesh)
-    parts = sys.argv[1:] or ("fno", "kno", "memory")
+    serve(
+        neuraloperator, emulax_fno, emulax_kno, emulax_direct, emulax_large_mesh, emulax_large_file
+    )
+    parts = sys.argv[1:] or ("fno", "kno", "memory", "file")
     for shape, batch in (([16, 16], 16), ([64, 64], 16), ([128, 128], 8), ([32, 32, 32], 4)) * (
         "fno" in parts
     ):
@@ -174,3 +193,5 @@ if __name__ == "__main__":
     for count in (10_000, 100_000) * ("memory" in parts):
         print(count, "points")
         measure(emulax_large_mesh, count, repeats=1)
+    for runs in (800, 8000) * ("file" in parts):
+        measure(emulax_large_file, runs, repeats=1)

@@ -44,6 +44,14 @@ PLATE = {
         (HEAT | {"domain": {"x": [1, 0], "t": [0, 1]}}, "must rise"),
         (HEAT | {"ansatz": {"u": "1 + t x * (1 - x) Net"}}, "contradicts"),
         (HEAT | {"equations": ["u_t = k u_xx"], "estimate": {"k": 1}}, "need measurements"),
+        (
+            {k: v for k, v in HEAT.items() if k != "time"} | {"conditions": "u = 0 | boundary"},
+            "1 initial",
+        ),
+        (
+            PLATE | {"equations": "u_x + u_y = u", "conditions": "u = 1 | x = 0"},
+            "lacks a condition",
+        ),
         (PLATE, "boundary lacks a condition, as at x = 3"),
         (PLATE | {"conditions": ["u_n = 1 | boundary"]}, "additive constant"),
         (PLATE | {"conditions": ["u = 0 | x = 1, y = 1"]}, "selects no point"),

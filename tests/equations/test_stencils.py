@@ -24,7 +24,7 @@ def test_residuals_of_an_exact_solution_fall_with_the_square_of_the_step(stencil
     problem = problem_of(
         DARCY
         | {
-            "equations": "D[k * D[u, x], x] + D[k * D[u, y], y] + u_x = (k + 1 + 1) exp(x) sin(y) - k u",
+            "equations": "D[k * D[u, x], x] + D[k * D[u, y], y] + u_x = 2 exp(x) sin(y)",
             "conditions": ["u_n = exp(1) sin(y) | x = 1, 0 < y < 1"],
         }
     )

@@ -19,9 +19,7 @@ def inspect(model: Model, as_json: Json = False) -> None:
         return
     if surrogate.kind == "solution":
         ranges = (f"{name} from {low:g} to {high:g}" for name, (low, high) in record.ranges.items())
-        print(
-            f"Solution for {listed(surrogate.outputs)} over {listed(ranges, 12)}, with seed {record.seed}."
-        )
+        print(f"Solution for {listed(surrogate.outputs)} over {listed(ranges, 12)}.")
         print_solution(facts["residuals"], facts["estimates"])
         print_verdicts(surrogate)
         return

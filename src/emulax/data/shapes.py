@@ -53,7 +53,7 @@ class Box(AbstractShape):
 
 @dataclass(frozen=True)
 class Disc(AbstractShape):
-    """In three dimensions a ball; or, with a centre of two coordinates, a cylinder along the third."""
+    """In three dimensions a ball; or, with a centre of two numbers, a cylinder along the third."""
 
     centre: np.ndarray
     radius: float

@@ -50,9 +50,7 @@ def check_posed(problem: Problem, measured: Collection[str]) -> None:
     if len(problem.space) == 1 and axes:
         _check_ends(problem, sum(order(name, axes[0]) for name in free))
     elif problem.space and free:
-        _check_boundary(
-            problem, {x: max(order(name, x) for name in free) // 2 for x in problem.space}
-        )
+        _check_boundary(problem, {x: max(order(name, x) for name in free) for x in problem.space})
     for name in free:
         if all(each.orders for each in anywhere if each.name == name):
             point = ", ".join(
@@ -102,14 +100,18 @@ def _check_ends(problem: Problem, needed: int) -> None:
         )
 
 
-def _check_boundary(problem: Problem, needed: dict[str, int]) -> None:
+def _check_boundary(problem: Problem, orders: dict[str, int]) -> None:
+    """Second derivatives need a condition on every wall across them; first ones, on some."""
     sites = places.boundary(problem)(2000, np.random.default_rng(0))
-    wanted = np.max(
-        [count * (np.abs(sites[normal(x)]) > 1e-6) for x, count in needed.items()], axis=0
-    )
+    given = np.zeros(places.count_of(sites))
     for condition in _lasting(problem):
         assert condition.selector is not None
-        wanted = wanted - places.holds(problem, expanded(condition.selector), sites)
+        given += places.holds(problem, expanded(condition.selector), sites)
+    wanted = -given
+    for x, order in orders.items():
+        across = np.abs(sites[normal(x)]) > 1e-6
+        needed = order // 2 or int(order == 1 and not given[across].any())
+        wanted = np.maximum(wanted, needed * across - given)
     if np.any(wanted > 0):
         point = ", ".join(f"{x} = {sites[x][wanted.argmax()]:.4g}" for x in problem.space)
         raise InputError(

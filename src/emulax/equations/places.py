@@ -11,7 +11,7 @@ from emulax.equations.calculus import evaluate, expanded
 from emulax.equations.functions import COMPARISONS
 from emulax.equations.parser import normal
 from emulax.equations.problem import Problem, Sites, Statement
-from emulax.equations.tree import Node, node, rewritten, symbol, symbols, walk
+from emulax.equations.tree import Node, Symbol, node, rewritten, symbol, symbols, walk
 from emulax.errors import InputError
 
 Draw = Callable[[int, np.random.Generator], Sites]
@@ -98,8 +98,8 @@ def holds(problem: Problem, selector: Node, sites: Sites) -> np.ndarray:
         size = np.nanmax(np.abs(evaluate([gap], lambda own: some.get(own.name, 1))[0]))
         return node("<=", node("abs", gap), node("number", value=float(TOUCH * size)))
 
-    def value_of(own: object) -> np.ndarray:
-        name, geometry = getattr(own, "name", ""), problem.geometry
+    def value_of(own: Symbol) -> np.ndarray:
+        name, geometry = own.name, problem.geometry
         if name in sites:
             return sites[name]
         geometry = (

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import numbers
 import re
 import tomllib
 from collections.abc import Mapping
@@ -77,7 +76,10 @@ def _sections(document: Mapping[str, Any]) -> dict[str, Any]:
 
 class _Reader:
     def __init__(self, sections: dict[str, Any]) -> None:
-        self._sections, self._time = sections, sections.get("time")
+        self._sections, self._time = (
+            sections,
+            sections.get("time", "t" if "t" in sections["domain"] else None),
+        )
         domain = {key: value for key, value in sections["domain"].items() if key != "shape"}
         if self._time is not None and self._time not in domain:
             raise InputError(f"The time {self._time!r} has no range in [domain].")
@@ -115,7 +117,7 @@ class _Reader:
         return symbol(name, self._coordinates if is_field else ())
 
     def _expression(self, value: Any, what: str, scope: Scope | None = None) -> Node:
-        if isinstance(value, numbers.Real) and abs(value) < 1e300 and not isinstance(value, bool):
+        if isinstance(value, int | float) and abs(value) < 1e300 and not isinstance(value, bool):
             return number(float(value))
         if not isinstance(value, str):
             raise InputError(f"{what} must be a number, or an expression in quotes, not {value!r}.")

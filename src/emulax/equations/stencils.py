@@ -1,7 +1,7 @@
 """A problem's text as a loss on grids, so that an operator can learn without labels."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from emulax.equations import places
 from emulax.equations.calculus import applied, evaluate, expanded
 from emulax.equations.parser import normal
 from emulax.equations.problem import Problem, Statement
-from emulax.equations.tree import Node, symbols, walk
+from emulax.equations.tree import Node, Symbol, symbols, walk
 from emulax.errors import InputError
 
 Fields = Mapping[str, Float[Array, "runs x ..."]]
@@ -66,10 +66,10 @@ class GridPhysics:
     def _at_nodes(self, expression: Node, fields: Fields) -> Array:
         """With one-sided differences at the ends."""
 
-        def value_of(own: object) -> Array:
-            name = getattr(own, "name", "")
+        def value_of(own: Symbol) -> Array:
+            name = own.name
             value = fields[name] if name in fields else self._problem.given(self._sites, name)
-            for x in getattr(own, "orders", ()):
+            for x in own.orders:
                 value = self._gradient(jnp.asarray(value), self._problem.coordinates.index(x))
             return jnp.asarray(value)
 
@@ -77,7 +77,7 @@ class GridPhysics:
 
     def _gradient(self, values: Array, axis: int) -> Array:
         nodes = self.axes[axis]
-        matrix = np.gradient(np.eye(len(nodes)), nodes, axis=0, edge_order=2)
+        matrix = np.asarray(np.gradient(np.eye(len(nodes)), nodes, axis=0, edge_order=2))
         return jnp.moveaxis(jnp.moveaxis(values, axis + 1, -1) @ matrix.T, -1, axis + 1)
 
     def constrained(self, fields: Fields) -> dict[str, Array]:
@@ -153,17 +153,11 @@ class GridPhysics:
             return values[root]
 
         def slope(root: Node, axis: int, offset: tuple[int, ...]) -> Array:
-            step = self.axes[axis][1] - self.axes[axis][0]
-            difference: Callable = lambda o: (
-                (at(root, shifted(o, axis, 1)) - at(root, shifted(o, axis, -1))) / step
-            )
-            for other in (a for a in range(len(offset)) if self._sobel and a != axis):
-                difference = functools.partial(
-                    lambda f, a, o: (f(shifted(o, a, -1)) + f(shifted(o, a, 1))) / 2,
-                    difference,
-                    other,
-                )
-            return difference(offset)
+            centres, step = [offset], self.axes[axis][1] - self.axes[axis][0]
+            for other in (each for each in range(len(offset)) if self._sobel and each != axis):
+                centres = [shifted(centre, other, by) for centre in centres for by in (-1, 1)]
+            gaps = (at(root, shifted(c, axis, 1)) - at(root, shifted(c, axis, -1)) for c in centres)
+            return functools.reduce(jnp.add, gaps) / (step * len(centres))
 
         residual = at(expression, (0,) * len(names))
         kept = (

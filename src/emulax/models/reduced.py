@@ -15,6 +15,7 @@ from emulax.data.encoders import Values, namespace
 from emulax.data.fields.coder import Examples, Inputs
 from emulax.data.fields.domains import Domain
 from emulax.data.fields.runs import chunks
+from emulax.data.gaps import filled
 from emulax.data.splits import sample
 from emulax.errors import InputError
 from emulax.models.family import AbstractFamily, Job
@@ -40,14 +41,12 @@ class Reduction(eqx.Module):
         return namespace(flat).concatenate([inputs.scalars, components], axis=1)
 
     def coefficients(self, fields: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """By least squares on each run's known values."""
-        anomalies, known = (
-            ((fields - self.centre) * known).reshape(len(fields), -1),
-            known.reshape(len(fields), -1),
-        )
-        ridge = 1e-9 * np.diag(np.sum(self.modes**2, axis=1)) + 1e-200 * np.eye(len(self.modes))
+        """By least squares on each run's known values, with a unit prior where they say little."""
+        anomalies = ((fields - self.centre) * known).reshape(len(fields), -1)
         masks = known[:1] if (known == known[0]).all() else known
-        normal = np.stack([self.modes * mask @ self.modes.T for mask in masks]) + ridge
+        normal = np.stack([self.modes * mask.ravel() @ self.modes.T for mask in masks])
+        noise = np.median(self.truncation) + 1e-14 * np.sum(self.modes**2) + 1e-200
+        normal += noise * np.eye(len(self.modes))
         return np.linalg.solve(normal, (anomalies @ self.modes.T)[..., None])[..., 0]
 
 
@@ -75,15 +74,14 @@ class ReducedModel(AbstractFieldModel):
 
 def _principal(values: np.ndarray, size: int | None) -> tuple[np.ndarray, Basis]:
     """The mean and basis of runs by values. NaN is unknown; what no run knows has no part."""
-    centre, seen = (
-        np.ma.masked_invalid(values).mean(axis=0).filled(0),
-        ~np.isnan(values).all(axis=0),
-    )
-    if not np.nan_to_num(values - centre).any():
-        return centre, Basis(np.zeros((0, values.shape[1])), np.zeros(values.shape[1]))
-    basis = Basis.fit((values - centre)[:, seen], size and min(size, len(values) - 1))[0]
-    modes, truncation = np.zeros((len(basis.modes), values.shape[1])), np.zeros(values.shape[1])
-    modes[:, seen], truncation[seen] = basis.modes, basis.truncation
+    seen = np.flatnonzero(~np.isnan(values).all(axis=0))
+    (centre, truncation), (whole, doubt) = np.zeros((2, values.shape[1])), filled(values[:, seen])
+    centre[seen] = whole.mean(axis=0)
+    if not np.any(np.abs(whole - centre[seen]) > 1e-6):  # no more than rounding
+        return centre, Basis(np.zeros((0, len(centre))), truncation)
+    basis = Basis.fit(whole - centre[seen], size and min(size, len(values) - 1))[0]
+    modes = np.zeros((len(basis.modes), len(centre)))
+    modes[:, seen], truncation[seen] = basis.modes, basis.truncation + doubt
     return centre, Basis(modes, truncation)
 
 

@@ -28,12 +28,14 @@ def normal_matrix(jacobian: np.ndarray) -> np.ndarray:
 
 def damped_factor(normal: np.ndarray, damping: float) -> np.ndarray | None:
     """The lower Cholesky factor; None if rounding leaves the matrix indefinite."""
-    from scipy.linalg.lapack import dpotrf
+    from scipy.linalg import cho_factor
 
     matrix = normal.copy()
     matrix.flat[:: len(matrix) + 1] += damping
-    factor, failed = dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
-    return None if failed else factor
+    try:
+        return cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)[0]
+    except np.linalg.LinAlgError:
+        return None
 
 
 def solved(factor: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -214,6 +214,14 @@ def test_a_field_unlike_any_seen_is_out_of_range(model):
         ({"f": BEFORE, "u": 1j * AFTER}, "real numbers"),
         ({"f": BEFORE, "v": AFTER}, "no array 'u'"),
         ({"u": AFTER}, "no input"),
+        ({"f": BEFORE[:0], "u": AFTER[:0]}, "no runs"),
+        (
+            {
+                "f": diffusion(60, 31, 9)[0].transpose(1, 2, 0),
+                "u": diffusion(60, 31, 9)[1].transpose(1, 2, 0),
+            },
+            "runs last",
+        ),
         ({"f": BEFORE[:2], "u": AFTER[:2]}, "fitting needs 3"),
     ],
 )
@@ -226,6 +234,7 @@ def test_bad_arrays_are_named(arrays, message):
     ("query", "message"),
     [
         ({"g": NEW}, "no field 'f'"),
+        ({"f": NEW.swapaxes(1, 2)}, "look transposed"),
         ({"f": NEW[0, 0]}, r"needs \(runs, points, points\)"),
         ({"f": NEW, "grid_0": np.arange(11), "grid_1": np.arange(7)}, "must cover the domain"),
         ({"f": NEW, "grid_0": np.arange(7) / 7, "grid_1": np.arange(11) / 11}, r"\(7, 11\) points"),
@@ -242,3 +251,30 @@ def test_a_damaged_file_is_a_clear_error(name, command, tmp_path):
     path.write_bytes(path.read_bytes()[:3000])
     status, _, errors = command("fit", name, "--outputs", "u", "-o", "m")
     assert status == 2 and "Cannot read" in errors
+
+
+@pytest.mark.parametrize("where", ["grid", "holed grid", "points"])
+def test_bands_allow_for_interpolation(where):
+    rng = np.random.default_rng(0)
+
+    def runs(count, size):
+        axes, (power, tilt) = [np.linspace(0, 1, size)] * 2, rng.random((2, count))
+        points = Grid(axes).points
+        u = plate(points, power, tilt)
+        u[:, (np.hypot(*(points - 0.5).T) < 0.2) & ("holed" in where)] = np.nan
+        place = {"points": points} if where == "points" else {"grid_0": axes[0], "grid_1": axes[1]}
+        return {
+            "power": power,
+            "tilt": tilt,
+            "u": u if where == "points" else u.reshape(count, size, size),
+            **place,
+        }
+
+    assert linear(runs(40, 9)).evaluate(runs(20, 14))["u"]["coverage"] > 0.88
+
+
+def test_a_finer_array_is_not_read_as_a_tables_columns():
+    coarse, fine = (diffusion(30, count)[0] for count in (16, 32))
+    model = linear({"f": coarse, "u": coarse[:, 0]})
+    with pytest.raises(emulax.InputError, match=r"more values .* than the 16"):
+        model.predict({"f": fine})

@@ -73,3 +73,5 @@ def test_a_rollout_has_bands_for_each_horizon(command, caplog):
     assert "extrapolated" in caplog.text
     with pytest.raises(emulax.InputError, match=r"steps by 0\.002"):
         model.predict(new | {"time": np.arange(7.0)})
+    with pytest.raises(emulax.InputError, match="one trajectory or 7 starting states"):
+        model.predict(new | {"u": new["u"][0]})

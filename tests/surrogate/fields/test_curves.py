@@ -102,3 +102,30 @@ def test_arrays_with_abscissae_of_their_own():
         "cp": [each["cp"] for each in runs],
     }
     assert fitted(data, along=()).evaluate(data)["cp"]["relative_l2"] < 0.01
+
+
+def test_curves_of_differing_ranges_are_right_to_the_far_end():
+    rng = np.random.default_rng(0)
+
+    def run(number, end):
+        (a, b), x = rng.random(2), np.linspace(0, end, 20)
+        return pd.DataFrame(
+            {"run": number, "a": a, "b": b, "x": x, "cp": a * np.sin(3 * x) + b * x}
+        )
+
+    model = fitted(pd.concat(map(run, range(100), rng.uniform(0.6, 1, 100))))
+    new = pd.concat(run(number, 0.95) for number in range(50))
+    table = model.predict(new).to_frame()
+    assert_allclose(table["cp_mean"], new["cp"], atol=2e-3)
+    assert table["cp"].between(table["cp_lower"], table["cp_upper"])[table["x"] > 0.7].mean() > 0.85
+
+
+def test_a_numbered_side_column_and_another_unit():
+    def runs(unit):
+        table = pd.concat(map(in_blocks, range(15), ALPHAS)).rename(columns={"x": f"x [{unit}]"})
+        return table.assign(side=1 * (table.groupby("run").cumcount() >= 30 + table["run"] % 7))
+
+    model = fitted(runs("m"))
+    assert model.evaluate(runs("m"))["cp"]["relative_l2"] < 0.01
+    with pytest.raises(emulax.InputError, match="is in cm"):
+        model.predict(runs("cm"))

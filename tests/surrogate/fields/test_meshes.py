@@ -109,3 +109,22 @@ def test_cars(shared):
     model = emulax.fit(path, outputs="pressure", model="kno", width=12, depth=1, nodes=32, steps=60)
     assert model.inputs == ("normals",) and model.verdict["pressure"].trust != "good"
     assert model.evaluate(path)["pressure"]["relative_l2"] < 0.6
+
+
+def test_one_mesh_that_each_run_numbers_differently():
+    rng = np.random.default_rng(0)
+    points = np.stack([rng.permutation(mesh(60)[0]) for _ in POWER])
+    data = {"power": POWER, "tilt": TILT, "points": points, "T": plate(points, POWER, TILT)}
+    assert emulax.fit(data, outputs="T", model="linear").validation["T"]["relative_l2"] < 1e-3
+
+
+def test_a_prediction_never_replaces_a_runs_mesh(command):
+    write_runs(".vtu")
+    emulax.fit("runs.csv", outputs="T", model="linear").save("m")
+    Path("p_3.vtu").write_bytes(original := Path("3.vtu").read_bytes())
+    assert [command("predict", "m", "runs.csv", "-o", name)[0] for name in ("p.vtu", "3.vtu")] == [
+        2,
+        2,
+    ]
+    assert Path("p_3.vtu").read_bytes() == Path("3.vtu").read_bytes() == original
+    assert [command("predict", "m", "runs.csv", "-o", "q.vtu")[0] for _ in range(2)] == [0, 0]

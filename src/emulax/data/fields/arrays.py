@@ -41,6 +41,9 @@ def _ambiguous(arrays: Named, source: str, doubt: str) -> InputError:
 def training_bundle(located: Located, source: str, outputs: list[str], timed: bool) -> Bundle:
     """`outputs` are names among the arrays. Every array must be a field, or scalars of the runs."""
     arrays = dict(located.others)
+    _refuse_empty(arrays, source)
+    if math.prod(arrays[outputs[0]].shape) == 1:
+        raise InputError(f"{outputs[0]!r} in {source} is a single number, not one for each run.")
     time = _time(arrays, outputs, source, timed)
     if constants := [name for name, array in arrays.items() if math.prod(array.shape) <= 1]:
         logger.info(f"Unused, as the same for all runs: {listed(constants)}.")
@@ -69,6 +72,11 @@ def training_bundle(located: Located, source: str, outputs: list[str], timed: bo
     if not fields:
         raise InputError(f"No array of {source} fits its {domain.shape} points: {_shapes(arrays)}.")
     return _bundle(arrays, fields, located, domain, source, time)
+
+
+def _refuse_empty(arrays: Named, source: str) -> None:
+    if empty := {name: array for name, array in arrays.items() if 0 in array.shape}:
+        raise InputError(f"{source} holds no runs, or no points: {_shapes(empty)}.")
 
 
 def _time(arrays: Named, outputs: list[str], source: str, timed: bool) -> np.ndarray | None:
@@ -108,9 +116,20 @@ def _space(arrays: Named, spaces: dict[str, tuple], outputs: list[str], source: 
         )
     if len(space) > 1 and space[0] <= MOST_CHANNELS < space[-1] and space == spaces[name]:
         raise _ambiguous(arrays, source, f"{name!r} may have its channels second.")
-    if len(space) > 1 and set(space[:-1]) == {runs} and space[-1] >= 2 * runs:
+    square = len(space) > 1 and set(space[:-1]) == {runs} and space[-1] >= 2 * runs
+    if square or (name in outputs and space == spaces[name] and _runs_last(arrays[name])):
         raise _ambiguous(arrays, source, f"{name!r} may have its runs last.")
     return space
+
+
+def _runs_last(array: Any) -> bool:
+    """Whether it is smooth along its first axis, and jumps at random along its last."""
+    if min(array.shape) < 6 or array.dtype.kind != "f":
+        return False
+    corner = np.asarray(array[(slice(64),) * array.ndim], float)
+    first, last = (np.nansum(np.diff(corner, axis=axis) ** 2) for axis in (0, -1))
+    apart = np.nansum(np.diff(corner[..., ::3]) ** 2) * 3
+    return bool(last > 4 * first and last > 0.7 * apart)
 
 
 def _bundle(
@@ -121,15 +140,18 @@ def _bundle(
     source: str,
     time: np.ndarray | None,
 ) -> Bundle:
+    _refuse_empty(arrays, source)
     counted = {name: array for name, array in arrays.items() if array.ndim}
     if not domain.shared:
         counted["points"] = domain.points
     counts = Counter(map(len, counted.values()))
-    if len(counts) > 1 or 0 in counts:
+    if len(counts) > 1:
         raise InputError(
             f"The arrays in {source} must have the same number of runs, on their first axis, but "
             f"are: {_shapes(counted)}. Name coordinates grid_0, grid_1, ... or points, and leave "
             "other arrays out with --ignore."
+            + " `time` is for trajectories, with their frames second; for curves, call it grid."
+            * bool(key_of("time", arrays))
         )
     count = max(counts, default=1)
     for name, array in arrays.items():
@@ -174,6 +196,12 @@ def query_bundle(
                 f"{key!r} in {source} has the shape {array.shape}, but the model needs "
                 f"({', '.join(map(str, needed))}). Its training runs had {home.shape} points."
             )
+        frames = arrays.get(key_of("time", arrays) or "")
+        if clocked and len(shape) == axes + 1 and shape[0] > 1 and np.shape(frames) == shape[:1]:
+            raise InputError(
+                f"{key!r} in {source} could be one trajectory or {shape[0]} starting states. "
+                "Give it both axes, runs and frames; or leave out `time`."
+            )
         if len(shape) == axes:
             single, found[key] = True, np.asarray(array)[None]
         fields[key] = Stored(found[key], variable.channels, len(shape) == axes + 2)
@@ -212,7 +240,16 @@ def _implied(space: tuple[int, ...], home: Domain, layout: Layout, source: str) 
     if not (isinstance(home, Grid) and even):
         needed = listed(coordinate_names(home)) if isinstance(home, Grid) else "points"
         raise InputError(f"{source} must say where its {space} points lie. Add the array {needed}.")
+    if space == home.shape[::-1]:
+        raise InputError(
+            f"The fields in {source} have {space} points and the model's {home.shape}, so they "
+            "look transposed. If they are not, give their coordinates."
+        )
     if all(np.allclose(axis, np.arange(len(axis)) / len(axis)) for axis in home.axes):
+        logger.warning(
+            "With no coordinates, both grids are taken to be i/n. If they include both ends, as "
+            "from linspace, give coordinates for fitting and here, or the answer is shifted."
+        )
         return Grid.even(space)
     logger.info(
         f"{source} has no coordinates, so its grid is taken to have the training grid's ends."

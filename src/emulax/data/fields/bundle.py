@@ -1,6 +1,7 @@
 """Runs with fields as they were read, before anything has a role."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,6 +51,8 @@ class Layout:
     """The labels of a two-valued curve's branches. The last of `along` names them."""
     runs: tuple[str, ...] = ()
     """The columns that tell a long table's runs apart."""
+    units: tuple[str, ...] = ()
+    """Of the coordinates."""
     time_step: float | None = None
     steps: int = 0
     moving: bool = False
@@ -58,7 +61,9 @@ class Layout:
 
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> Self:
-        lists: dict[str, Any] = {name: tuple(entry[name]) for name in ("along", "sides", "runs")}
+        lists: dict[str, Any] = {
+            name: tuple(entry[name]) for name in ("along", "sides", "runs", "units")
+        }
         return cls(**entry | lists)
 
 
@@ -78,6 +83,8 @@ class Bundle:
     """One for all runs, or one for each."""
     long: tuple[Table, np.ndarray] | None = None
     """A long table, and the row of each run and point; -1 where there is none."""
+    files: tuple[Path, ...] = ()
+    """Those that a table of runs named."""
     optional: bool = False
     """Whether fields are inputs only if named. Beside a result, most are results too."""
 

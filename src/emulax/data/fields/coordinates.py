@@ -112,7 +112,7 @@ def _meshed(points: np.ndarray, cells: np.ndarray | None, others: Named, source:
     ):
         raise InputError(
             f"'cells' in {source} must list lines, triangles or tetrahedra, a row each, by point "
-            f"numbers from 0 to {count - 1}. It has the shape {cells.shape}."
+            f"numbers from 0 to {count - 1} (MATLAB counts from 1). Its shape is {cells.shape}."
         )
     each, simplices = points.reshape(-1, count, size), cells.astype(int)
     weights = np.nan_to_num([vertex_weights(run, simplices) for run in each])

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from emulax.data import names
 from emulax.data.fields.bundle import Bundle, Stored
 from emulax.data.fields.domains import Grid, Points
 from emulax.errors import InputError
@@ -59,10 +60,14 @@ def with_sides(bundle: Bundle, expected: tuple[str, ...] | None = None) -> Bundl
         raise InputError(
             f"{bundle.table.source}: {bundle.table.where(int(single.argmax()))} shows one branch "
             f"along {bundle.along[0]!r}, but {others} two. List the points in order around the "
-            "curve, or label each point's side in a column."
+            "curve, label each point's side in a column, or tell runs apart with --group."
         )
+    taken = {*bundle.fields, *bundle.table.columns}
+    name = next(
+        each for each in ("branch" + "_" * n for n in range(99)) if not names.find(each, taken)
+    )
     points = Points(np.stack([x, side], axis=-1))
-    return replace(bundle, domain=points, along=(*bundle.along, "side"), sides=expected or SIDES)
+    return replace(bundle, domain=points, along=(*bundle.along, name), sides=expected or SIDES)
 
 
 def common_grid(bundle: Bundle, runs: np.ndarray) -> Grid:

@@ -65,7 +65,21 @@ def files_bundle(
 ) -> Bundle:
     """Read the `needed` fields from every file, and the `optional` ones if the first has them."""
     if is_mesh(next(filter(None, paths))):
-        return _of_meshes(table, paths, needed, optional, on_cells)
+        bundle = _of_meshes(table, paths, needed, optional, on_cells)
+    else:
+        bundle = _of_tables(table, paths, needed, optional, along, sides, decimal)
+    return replace(bundle, files=tuple(filter(None, paths)))
+
+
+def _of_tables(
+    table: Table,
+    paths: Paths,
+    needed: Sequence[str],
+    optional: Sequence[str],
+    along: Sequence[str],
+    sides: Sequence[str],
+    decimal: str | None,
+) -> Bundle:
     parts = {run: read_table(path, decimal=decimal) for run, path in enumerate(paths) if path}
     first = next(iter(parts.values()))
     fields = _chosen(first.columns, needed, optional, first.source)
@@ -129,6 +143,11 @@ def _of_meshes(
     start, first = next(iter(files.items()))
     if needed:
         on_cells |= not names.find(needed[0], first.point_data) and bool(first.cell_data)
+    elsewhere = first.values(not on_cells).keys() - first.values(on_cells).keys()
+    if astray := [name for name in needed if names.find(name, elsewhere)]:
+        raise InputError(
+            f"{listed(astray)}: a model's fields are all point data, or all cell data."
+        )
     fields = _chosen(first.values(on_cells), needed, optional, str(paths[start]))
     sampled = {run: file.sampled(on_cells) for run, file in files.items()}
 

@@ -13,6 +13,7 @@ from emulax.data.fields.training import settled
 from emulax.data.queries import find_columns, query
 from emulax.data.schema import Schema, Variable
 from emulax.data.status import is_status, reported_failures
+from emulax.data.table import Table
 from emulax.errors import InputError, listed
 
 
@@ -32,6 +33,12 @@ def query_runs(
             source, schema, layout, home, schema.inputs + schema.outputs * (scored or stepping)
         )
     )
+    measured = [
+        Variable(name, unit=unit) for name, unit in zip(layout.along, layout.units, strict=True)
+    ]
+    measured += [each for each in schema.inputs + schema.outputs if each.kind == "field"]
+    header = dict.fromkeys([*bundle.along, *bundle.fields], np.zeros(0))
+    find_columns(Table(header, bundle.table.source, bundle.units), measured)  # refuses other units
     if curves.is_curve(bundle) and isinstance(home, Grid):
         bundle = curves.with_sides(bundle, layout.sides)
     axes = [

@@ -182,4 +182,9 @@ def query_source(
             f"Each run of this model has a geometry of its own, and {table.source} gives none. Add "
             "a column of mesh files, or give arrays with `points`."
         )
+    results = [each.name for each in schema.outputs]
+    wide = {
+        name for k, v in tabular.positioned(table.columns).items() if k in results for name in v
+    }
+    table = replace(table, columns={k: v for k, v in table.columns.items() if k not in wide})
     return Bundle(table, len(table), {}, home, layout.along)

@@ -61,7 +61,11 @@ def training_runs(bundle: Bundle, request: Request, *, keep_wild: bool) -> Train
 
     inputs, outputs = scalars.schema.inputs, scalars.schema.outputs
     schema = Schema(inputs + variables(causes), variables(results) + outputs, request.missing)
-    spare = {name: "not among --inputs" for name in bundle.fields if name not in surveys}
+    spare = {
+        name: "a field, which only --inputs makes an input"
+        for name in bundle.fields
+        if name not in surveys
+    }
     hole = np.any([each.hole for each in surveys.values()], axis=0)
     if curves.is_curve(bundle):
         bundle = curves.with_sides(bundle)
@@ -73,6 +77,7 @@ def training_runs(bundle: Bundle, request: Request, *, keep_wild: bool) -> Train
         bundle.sides,
         runs=tuple(name for name in bundle.runs if name not in scalars.roles.inputs),
         time_step=None if bundle.time is None else float(np.diff(bundle.time).mean()),
+        units=tuple(bundle.units.get(name, "") for name in bundle.along),
         steps=data.steps,
         moving=moving,
         on_cells=any(mesh and mesh.on_cells for mesh in bundle.meshes),

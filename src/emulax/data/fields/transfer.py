@@ -42,6 +42,17 @@ def carry(values: Values, source: Domain, target: Domain, *, smooth: bool = True
     return np.where(np.isnan(untouched), near_gaps, untouched)
 
 
+def interpolation_doubt(values: Values, source: Domain, target: Domain) -> Values:
+    """A generous guess at the error of `carry`: how much a cruder rule differs from it."""
+    fine, plain = (carry(values, source, target, smooth=each) for each in (True, False))
+    doubt = 0.5 * np.abs(fine - plain)
+    if source.shared and np.isnan(values).any():  # beside a hole, both are the plain rule
+        beside = carry(1.0 * np.isnan(values), source, target) != 0
+        closest = np.take_along_axis(values, nearest(source, target)[:, None, :, None], axis=-2)
+        doubt = np.where(beside, np.abs(plain - closest), doubt)
+    return np.nan_to_num(doubt)
+
+
 def nearest(source: Domain, target: Domain) -> Int[np.ndarray, "runs targets"]:
     """The source point closest to each target; for one run, if they share their points."""
     if coincide(source, target):

@@ -12,6 +12,7 @@ import numpy as np
 
 from emulax.data.fields.bundle import Mesh
 from emulax.data.fields.domains import Domain, Grid
+from emulax.errors import InputError
 from emulax.storage.atomic import replacing
 
 ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5")
@@ -38,6 +39,22 @@ def write_arrays(arrays: dict[str, np.ndarray], path: Path) -> None:
 
             with h5py.File(stream, "w") as file:
                 file.update(arrays)
+
+
+def mesh_series(path: Path, runs: int) -> list[Path]:
+    """Numbered files for several runs, which ParaView opens as one.
+
+    The user did not name these, so they may replace only earlier predictions.
+    """
+    if runs == 1:
+        return [path]
+    series = [path.with_stem(f"{path.stem}_{run}") for run in range(runs)]
+    for file in series:
+        if file.is_file() and b'Name="in_range' not in file.read_bytes():
+            raise InputError(
+                f"This would overwrite {file}, which is no prediction. Use another name."
+            )
+    return series
 
 
 def mesh_of(domain: Domain) -> Mesh:

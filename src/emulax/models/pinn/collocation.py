@@ -64,6 +64,7 @@ class Collocation:
         self._blocks = dict(zip(blocks, map(slice, ends, ends[1:]), strict=True))
         ends = np.cumsum([0, *(places.count_of(sides[0]) for sides in self._sides)])
         self.rows = list(map(slice, ends, ends[1:]))
+        self.count = int(ends[-1])
         self._local = list(map(self._local_weights, self.terms))
 
     def _local_weights(self, term: Term) -> np.ndarray:
@@ -117,12 +118,12 @@ class Collocation:
             for side, own in enumerate(shares):
                 mixes[side].append((self._z[self._blocks[term.draw, side]], own))
         z, shares = map(np.concatenate, zip(*mixes[0], *mixes[1], strict=True))
-        jacobian, count = np.empty((len(z), len(vector))), self.rows[-1].stop
+        jacobian, count = np.empty((len(z), len(vector))), self.count
         self._jets.rows(vector, z, np.nan_to_num(shares), jacobian)
-        for term, rows in zip(self.terms, self.rows, strict=True):
+        for term, rows, own in zip(self.terms, self.rows, residuals, strict=True):
             if term.role == "interface":  # the far side's rows follow all others
-                jacobian[rows] += jacobian[count : (count := count + rows.stop - rows.start)]
-        return np.hstack(residuals), jacobian[: self.rows[-1].stop]
+                jacobian[rows] += jacobian[count : (count := count + len(own))]
+        return np.hstack(residuals), jacobian[: self.count]
 
     def shares_near(self, measures: list[Measure], embedding: Embedding) -> np.ndarray:
         """How much of the squared relative residual lies close to each of its corners."""

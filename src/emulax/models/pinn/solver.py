@@ -107,7 +107,7 @@ class Solver:
         pairs = zip(system.terms, measures, strict=True)
         self.scores.append(max(each.relative for term, each in pairs if term.role != "data"))
         self._vectors.append(vector)
-        cost = _STEPS * _step_seconds(self.collocation.rows[-1].stop, len(vector))
+        cost = _STEPS * _step_seconds(self.collocation.count, len(vector))
         budget.spent += cost
         budget.watch(self.jets.networks(vector), cost)
         if self.settings.sampling == "adaptive":

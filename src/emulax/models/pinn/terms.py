@@ -160,9 +160,9 @@ def _jumps(problem: Problem, trial: Trial, switches: list[Node]) -> dict[Node, s
             inner = list(filter(is_slope, walk(each.args)))
             if inner and each.value in problem.space and set(walk([factor])) & set(switches):
                 raise InputError(
-                    f"{equation.text!r}: a coefficient that jumps stands outside a second derivative, "
-                    "which leaves the flux unclear. Write D[k * D[u, x], x] to keep k u_x "
-                    "continuous, or divide the equation by k to keep u_x continuous."
+                    f"{equation.text!r}: a coefficient that jumps stands outside a second "
+                    "derivative, which leaves the flux unclear. Write D[k * D[u, x], x] to keep "
+                    "k u_x continuous, or divide the equation by k to keep u_x continuous."
                 )
             flux += factor * symbol(normal(each.value)) * jump(each.args[0])
             for own in inner:

@@ -123,7 +123,7 @@ def _built_in(problem: Problem, name: str) -> Node | None:
                 for order, each in enumerate(slopes)
             ]
         # An infinite curvature at a face would reach the equation.
-        pairs += [(on_face(slopes[2], x, end),) * 2 + (x, 2) for end in (0, 1)]
+        pairs += [(each, each, x, 2) for each in (on_face(slopes[2], x, end) for end in (0, 1))]
     size = max(np.abs(_sampled(problem, each, sites)).max() for each in (blend, *faces.values()))
     for one, other, x, order in pairs:
         with np.errstate(invalid="ignore"):

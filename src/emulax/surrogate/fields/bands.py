@@ -59,61 +59,23 @@ class Bands(eqx.Module):
 
     @classmethod
     def fit(cls, answer: Answer, actual: Field, home: int) -> Self:
-        errors, rng = actual - answer.mean, np.random.default_rng(0)
-        runs, frames, points, channels = errors.shape
+        errors = actual - answer.mean
         floor = 1e-12 * _mean(np.abs(answer.mean), (0, 1, 2)) + 1e-140
         growth = np.maximum(np.sqrt(_mean(errors**2, (0, 2))), floor)
-        sizes, unit = np.abs(errors) / growth, growth.mean(axis=(0, 1, 2))
-        by_run = _mean(sizes**2, (1, 2))
-        shapes = _mean(sizes**2, 1, np.nan) / (by_run + 1e-30)
-        sums, counts = _on_home(shapes, answer.nearest, home)
-        total, count = sums.sum(axis=0), counts.sum(axis=0)
-        pattern = np.where(count, total / np.maximum(count, 1), 1)[0]
-        # Each run is judged by the pattern of the others, as a new one will be.
-        others = _at(
-            np.where(count > counts, (total - sums) / np.maximum(count - counts, 1), 1),
-            answer.nearest,
-        )
-        signs = [np.broadcast_to(each, errors.shape) for each in _signs(answer, others, unit)]
+        errors = errors / growth
+        pattern, of_others = _patterns(errors, answer.nearest, home)
+        signs = list(_signs(answer, of_others, growth.mean(axis=(0, 1, 2))))
         # A wall that is always met exactly says nothing about the other points.
-        exact = (_at(pattern[None, None], answer.nearest) < 1e-12) & (points > 1)
-        usable = ~np.isnan(sizes) & ~exact
-        mix = np.ones((len(signs), channels))
-        for channel in range(channels):
-            places = np.flatnonzero(usable[..., channel])
-            at = (
-                *np.unravel_index(
-                    places[sample(len(places), _FITTED_VALUES, rng)], errors.shape[:3]
-                ),
-                channel,
-            )
-            if len(places):
-                steps = min(runs * min(points, 10) // 3, 30)
-                mix[:, channel] = _mix(np.stack([each[at] for each in signs], 1), sizes[at], steps)
-        scores = (
-            errors
-            / growth
-            / np.sqrt(1e-12 + sum(w * each for w, each in zip(mix, signs, strict=True)))
-        )
-        slopes = np.empty((frames, channels, len(KNOTS)))
-        for frame, channel in np.ndindex(frames, channels):
-            own = np.abs(scores[:, frame, :, channel])[usable[:, frame, :, channel]]
-            slopes[frame, channel] = fitted_slopes(own[sample(len(own), 5 * _FITTED_VALUES, rng)])
-        if points > 1:  # a run's points err together, so few runs leave the scale in doubt
-            levels = np.log(_mean(np.abs(scores), (1, 2), 1) + 1e-3)[:, 0, 0]
-            doubt = np.sqrt((np.sum((levels - levels.mean(axis=0)) ** 2, axis=0) + 0.25) / runs**2)
-            slopes *= np.exp(0.6 * doubt)[:, None]
+        exact = (_at(pattern[None, None], answer.nearest) < 1e-12) & (home > 1)
+        sizes = np.where(exact, np.nan, np.abs(errors))
+        mix = np.column_stack([_mix(signs, sizes, channel) for channel in range(sizes.shape[3])])
+        spread = np.sqrt(1e-12 + sum(w * each for w, each in zip(mix, signs, strict=True)))
+        scores = errors / spread
         peaks = np.sort(np.nan_to_num(np.abs(scores)).max(axis=(2, 3)), axis=0)
-        kept = slice(int(np.clip(_KEPT_VALUES // (frames * home * channels), 2, 32)))
+        kept = slice(int(np.clip(_KEPT_VALUES // (growth.size * home), 2, 32)))
         sums, counts = _on_home(scores[kept], answer.nearest[kept], home)
-        return cls(
-            growth[0, :, 0],
-            pattern,
-            mix,
-            slopes,
-            peaks,
-            (sums / np.maximum(counts, 1)).astype(np.float32),
-        )
+        examples = (sums / np.maximum(counts, 1)).astype(np.float32)
+        return cls(growth[0, :, 0], pattern, mix, _fitted(sizes / spread), peaks, examples)
 
     def _frames(self, count: int) -> np.ndarray:
         """Beyond the calibrated steps, the last one serves."""
@@ -172,8 +134,47 @@ def _predictive(mean: np.ndarray, spread: np.ndarray, slopes: np.ndarray) -> Pre
     return Predictive(mean, spread, slopes.reshape(-1, len(KNOTS)), unchanged)
 
 
-def _mix(signs: np.ndarray, sizes: np.ndarray, steps: int) -> np.ndarray:
-    """Positive weights, by multiplicative steps on a Laplace likelihood. Few steps stay even."""
+def _patterns(errors: Field, nearest: np.ndarray, home: int) -> tuple[np.ndarray, Field]:
+    """Where errors lie, at the training points; and for each run, where those of the others do."""
+    shapes = _mean(errors**2, 1, np.nan) / (_mean(errors**2, (1, 2)) + 1e-30)
+    sums, counts = _on_home(shapes, nearest, home)
+    total, count = sums.sum(axis=0), counts.sum(axis=0)
+    pattern = total / np.maximum(count, 1)
+    worst = np.maximum(pattern.max(axis=1, keepdims=True), 1)  # for points that no run reached
+    of_others = np.where(count > counts, (total - sums) / np.maximum(count - counts, 1), worst)
+    return np.where(count, pattern, worst)[0], _at(of_others, nearest)
+
+
+def _known(sizes: np.ndarray, most: int) -> tuple[np.ndarray, ...]:
+    """The places of some of the values that are not NaN."""
+    places = np.flatnonzero(~np.isnan(sizes))
+    return np.unravel_index(
+        places[sample(len(places), most, np.random.default_rng(0))], sizes.shape
+    )
+
+
+def _fitted(sizes: Field) -> np.ndarray:
+    """The slopes that match these errors' quantiles, by frame and channel."""
+    runs, frames, points, channels = sizes.shape
+    slopes = np.empty((frames, channels, len(KNOTS)))
+    for frame, channel in np.ndindex(frames, channels):
+        own = sizes[:, frame, :, channel]
+        slopes[frame, channel] = fitted_slopes(own[_known(own, 5 * _FITTED_VALUES)])
+    if points > 1:  # a run's points err together, so few runs leave the scale in doubt
+        levels = np.log(_mean(sizes, (1, 2), 1) + 1e-3)[:, 0, 0]
+        doubt = np.sqrt(np.sum((levels - levels.mean(axis=0)) ** 2, axis=0) + 0.25) / runs
+        slopes *= np.exp(0.6 * doubt)[:, None]
+    return slopes
+
+
+def _mix(fields: list[np.ndarray], errors: Field, channel: int) -> np.ndarray:
+    """Positive weights, by multiplicative steps on a Laplace likelihood. Few runs get few steps,
+    which leaves the weights even."""
+    at = (*_known(errors[..., channel], _FITTED_VALUES), channel)
+    if not len(sizes := errors[at]):
+        return np.ones(len(fields))
+    signs = np.column_stack([np.broadcast_to(each, errors.shape)[at] for each in fields])
+    steps = min(len(errors) * min(errors.shape[2], 10) // 3, 30)
     usual = signs.mean(axis=0)
     weights = np.where(usual > 1e-100, 1 / np.maximum(usual, 1e-100), 0) / np.count_nonzero(usual)
     for _ in range(steps):

@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from emulax.data.fields.coder import Coder, Inputs
 from emulax.data.fields.domains import Domain, Grid, Points, coincide
 from emulax.data.fields.runs import Cases
-from emulax.data.fields.transfer import carry, nearest
+from emulax.data.fields.transfer import carry, interpolation_doubt, nearest
 from emulax.data.schema import Variable
 from emulax.models.fields import AbstractFieldModel, Outputs, Reach
 from emulax.uncertainty.model import Chunked
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
     """The model's own, if it has one."""
     steepness: Field
     gap: Field
-    """The squared difference from what the training resolution gives."""
+    """The squared error that other points than the training ones may add."""
     nearest: Int[np.ndarray, "runs points"]
     """The closest training point."""
 
@@ -79,14 +79,20 @@ class Forecaster:
         coder, place = self.coder, self._place(cases)
         mean, variance, numbers, number_variance = self._rolled(cases, place, steps)
         steepness = carry(_steepness(mean, place), place, cases.at, smooth=False)
-        mean, variance = (
-            carry(mean, place, cases.at),
+        variance, gap = (
             carry(variance, place, cases.at, smooth=False),
+            np.zeros((1, 1, 1, mean.shape[-1])),
         )
-        gap = np.zeros((1, 1, 1, mean.shape[-1]))
-        if not (coder.moving or coincide(cases.domain, coder.home) or place is coder.home):
-            coarse = carry(self._rolled(cases, coder.home, steps)[0], coder.home, cases.at)
-            gap = np.nan_to_num(mean - coarse) ** 2
+        if not coincide(place, cases.at):
+            gap = interpolation_doubt(mean, place, cases.at) ** 2
+        mean = carry(mean, place, cases.at)
+        if not (coder.moving or coincide(cases.domain, coder.home)):
+            # A second opinion: on the training points, from inputs that are interpolated plainly.
+            fields = carry(cases.fields, cases.domain, coder.home, smooth=place is not coder.home)
+            other = self._rolled(
+                cases._replace(fields=fields, domain=coder.home), coder.home, steps
+            )[0]
+            gap = gap + np.nan_to_num(mean - carry(other, coder.home, cases.at)) ** 2
         typical = carry(self.typical[None, None], coder.home, cases.at)
         fields = mean, typical, variance, steepness, gap
         zero = np.zeros_like(numbers)

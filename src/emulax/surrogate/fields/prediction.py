@@ -16,6 +16,7 @@ from emulax.data.readers import limits
 from emulax.data.schema import Variable
 from emulax.data.table import TABLE_SUFFIXES, Table
 from emulax.data.writers import check_suffix
+from emulax.storage.atomic import check_writable
 from emulax.surrogate.fields.bands import Bands
 from emulax.surrogate.fields.forecast import Field
 from emulax.surrogate.prediction import ByOutput, Interval, Prediction, beside
@@ -188,6 +189,7 @@ class FieldPrediction(Prediction):
         """As arrays (.npz, .h5), as a mesh for each run (.vtu), or as a table."""
         path = Path(path)
         check_suffix(path, SUFFIXES)
+        check_writable(path, self._query.files)
         if path.suffix.lower() in writers.ARRAY_SUFFIXES:
             writers.write_arrays(self.to_arrays(level, **band), path)
         elif path.suffix.lower() == ".vtu":
@@ -197,7 +199,7 @@ class FieldPrediction(Prediction):
 
     def _save_meshes(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
         meshes, domain = self._query.meshes or [None], self._query.domain
-        for run, file in enumerate(mesh_paths(path, len(self))):
+        for run, file in enumerate(writers.mesh_series(path, len(self))):
             points = domain.take(run)
             if isinstance(points, Points) and not points.real.any():
                 continue
@@ -213,8 +215,3 @@ class FieldPrediction(Prediction):
             if mesh is None and isinstance(points, Points):
                 own = {name: values[points.real] for name, values in own.items()}
             writers.write_mesh(mesh or writers.mesh_of(points), own, file)
-
-
-def mesh_paths(path: Path, runs: int) -> list[Path]:
-    """A numbered series for several runs, which ParaView opens as one."""
-    return [path] if runs == 1 else [path.with_stem(f"{path.stem}_{run}") for run in range(runs)]

@@ -201,8 +201,8 @@ class FieldSurrogate(Surrogate):
             if self.forecaster.reach.fixed and isinstance(domain, Grid):
                 raise InputError(
                     f"{part.model} holds only for the grid that it was fitted on, of {home.shape} "
-                    f"points, and this is another, of {domain.shape}. For any grid, use kno, fno "
-                    "or auto."
+                    f"points, and this has other coordinates, of {domain.shape}. For any grid, "
+                    "use kno, fno or auto."
                 )
             return self.frame.unit(domain)
 

@@ -156,7 +156,7 @@ def _measurements(problem: Problem, data: Any) -> Sites:
         )
     if np.any(outside := ~problem.contains(values[:, : len(inputs)])):
         raise InputError(
-            f"{table.source}, {table.where(int(outside.argmax()))}: this point lacks a coordinate, or "
-            f"lies outside the domain ({outside.sum():,} in all). Check the units."
+            f"{table.source}, {table.where(int(outside.argmax()))}: this point lacks a coordinate, "
+            f"or lies outside the domain ({outside.sum():,} in all). Check the units."
         )
     return sites

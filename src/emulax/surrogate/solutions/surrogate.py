@@ -166,7 +166,7 @@ class Solution(Surrogate):
         assert isinstance(settings, PINNSettings)
         if bool(part.variant) != bool(entries["like"]):
             raise InputError(
-                "This solution has a network of your own. In Python, open it with like=, the function that built it."
+                "This solution has a network of your own. Open it in Python, with like=."
                 if part.variant
                 else "like= is only for a solution with a network of your own."
             )

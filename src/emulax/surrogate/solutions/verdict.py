@@ -13,6 +13,10 @@ from emulax.surrogate.verdict import Verdict
 GOOD, USABLE = 1e-3, 2e-2
 """Relative residuals."""
 _IDENTIFIED = 0.3
+_ADVICE = (
+    "Check the equations, and that the conditions agree where they meet; or try network=fourier, "
+    "or a higher --time-limit."
+)
 
 
 def estimates_of(outcome: Outcome) -> dict[str, dict[str, Any]]:
@@ -40,13 +44,12 @@ def verdict_of(residuals: list[dict], estimates: dict[str, dict], cut_short: boo
     worst = max(
         (each for each in residuals if each["role"] != "data"), key=lambda each: each["relative"]
     )
-    measured = f"On fresh points the largest relative residual is {worst['relative']:.2g}, of {worst['text']!r}."
+    measured = (
+        f"On fresh points the largest relative residual is {worst['relative']:.2g}, "
+        f"of {worst['text']!r}."
+    )
     if worst["relative"] > USABLE:
-        advice = (
-            "Allow more time."
-            if cut_short
-            else "Check the equations, and that the conditions agree where they meet; or try network=fourier, or a higher --time-limit."
-        )
+        advice = "Allow more time." if cut_short else _ADVICE
         return Verdict("none", f"The solve did not converge. {measured} {advice}")
     doubts = ["It has converged only roughly."] * (worst["relative"] > GOOD)
     if unknown := [name for name, each in estimates.items() if not each["identified"]]:

@@ -16,7 +16,7 @@ from emulax.data.queries import query
 from emulax.data.runs import known_runs
 from emulax.data.schema import Schema
 from emulax.data.summaries import without_summaries
-from emulax.data.table import TABLE_SUFFIXES
+from emulax.data.table import TABLE_SUFFIXES, Table
 from emulax.errors import InputError, listed
 from emulax.storage.arrays import Arrays
 from emulax.surrogate.record import Record
@@ -47,6 +47,7 @@ class TableSurrogate(Surrogate):
     ) -> TablePrediction:
         """Predict a file, DataFrame or dict by column name, or an array in `inputs` order."""
         table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
+        self._refuse_longer_rows(table)
         x = query(table, self.schema.inputs, self.schema.missing)
         index = data.index if hasattr(data, "iloc") and len(data) == len(x) else None
         return TablePrediction(self.outputs, self.pipeline, table, x, self._answer(x), index)
@@ -69,6 +70,7 @@ class TableSurrogate(Surrogate):
             table = joined(table, as_table(results, self.outputs))
         schema = replace(self.schema, missing=self.schema.missing + cells.as_codes(missing))
         table = without_summaries(table)
+        self._refuse_longer_rows(table)
         x, actual = known_runs(table, schema, cells.as_codes(accept))
         answer = self._answer(x)
         predictive = self.pipeline.predictive(answer.location, answer.spread)
@@ -80,6 +82,24 @@ class TableSurrogate(Surrogate):
         if not any(each["rows"] for each in scores.values()):
             raise InputError(f"{table.source} has no row with all inputs and a result to score.")
         return ByName({name: each for name, each in scores.items() if each["rows"]})
+
+    def _refuse_longer_rows(self, table: Table) -> None:
+        """An array of inputs f_0 to f_63 must not be read as the start of a finer one."""
+        if len(table.columns) <= len(self.inputs):
+            return
+        known = {*self.inputs, *self.outputs, *self.record.unused}
+        for name in table.columns.keys() - known:
+            stem, _, place = name.rpartition("_")
+            if (
+                place.isdecimal()
+                and len(place) < 9
+                and int(place) > 4
+                and {f"{stem}_0", f"{stem}_{int(place) - 1}"} <= set(self.inputs)
+            ):
+                raise InputError(
+                    f"{stem!r} has more values in {table.source} than the {place} of the fit. For "
+                    "a field of any resolution, fit with its coordinates as `grid`."
+                )
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Inputs broadcast against each other. A category is its label, as a constant."""
