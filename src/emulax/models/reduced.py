@@ -45,7 +45,11 @@ class Reduction(eqx.Module):
         anomalies = ((fields - self.centre) * known).reshape(len(fields), -1)
         masks = known[:1] if (known == known[0]).all() else known
         normal = np.stack([self.modes * mask.ravel() @ self.modes.T for mask in masks])
-        noise = np.median(self.truncation) + 1e-14 * np.sum(self.modes**2) + 1e-200
+        noise = (
+            (np.median(self.truncation) if self.modes.size else 0)
+            + 1e-14 * np.sum(self.modes**2)
+            + 1e-200
+        )
         normal += noise * np.eye(len(self.modes))
         return np.linalg.solve(normal, (anomalies @ self.modes.T)[..., None])[..., 0]
 

@@ -196,7 +196,7 @@ def query_bundle(
                 f"{key!r} in {source} has the shape {array.shape}, but the model needs "
                 f"({', '.join(map(str, needed))}). Its training runs had {home.shape} points."
             )
-        frames = arrays.get(key_of("time", arrays) or "")
+        frames = arrays.get(key_of("time", arrays) or "", ())
         if clocked and len(shape) == axes + 1 and shape[0] > 1 and np.shape(frames) == shape[:1]:
             raise InputError(
                 f"{key!r} in {source} could be one trajectory or {shape[0]} starting states. "

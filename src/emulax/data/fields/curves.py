@@ -75,7 +75,11 @@ def common_grid(bundle: Bundle, runs: np.ndarray) -> Grid:
     x = _per_run(bundle)[runs, :, 0]
     distinct, real = np.unique(x[~np.isnan(x)]), np.count_nonzero(~np.isnan(x), axis=1)
     if len(distinct) > max(real.max(), count := min(2 * int(np.median(real)), _MOST_POINTS)):
-        distinct = np.unique(np.nanquantile(x, np.linspace(0, 1, count), method="nearest"))
+        distinct = np.nanquantile(x, np.linspace(0, 1, count), method="nearest")
+        # Its ends are places that several runs reach, or nothing could be learned there.
+        spare = min(len(x) // 10, 8)
+        low, high = np.sort(np.nanmin(x, axis=1))[spare], np.sort(np.nanmax(x, axis=1))[-1 - spare]
+        distinct = np.unique(distinct.clip(low, high) if low < high else distinct)
     if len(distinct) < 2:
         raise InputError(f"{bundle.along[0]!r} in {bundle.table.source} has only one value.")
     return Grid([distinct, *[np.arange(2.0)] * bool(bundle.sides)])

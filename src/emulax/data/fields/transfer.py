@@ -45,7 +45,7 @@ def carry(values: Values, source: Domain, target: Domain, *, smooth: bool = True
 def interpolation_doubt(values: Values, source: Domain, target: Domain) -> Values:
     """A generous guess at the error of `carry`: how much a cruder rule differs from it."""
     fine, plain = (carry(values, source, target, smooth=each) for each in (True, False))
-    doubt = 0.5 * np.abs(fine - plain)
+    doubt = (0.5 if isinstance(source, Grid) else 1.5) * np.abs(fine - plain)
     if source.shared and np.isnan(values).any():  # beside a hole, both are the plain rule
         beside = carry(1.0 * np.isnan(values), source, target) != 0
         closest = np.take_along_axis(values, nearest(source, target)[:, None, :, None], axis=-2)
