@@ -83,7 +83,7 @@ def test_evaluate_and_inspect(command, wing_model):
     [
         (("fit", "runs.csv", "--outputs", "lfit", "-o", "m"), "Did you mean 'lift'"),
         (("fit", "runs.csv", "-o", "m"), "Name the columns to predict"),
-        (("fit", "runs.csv", "--outputs", "flap", "-o", "m"), "Outputs must be numbers"),
+        (("fit", "runs.csv", "--outputs", "flap", "--set", "augment=shift", "-o", "m"), "images"),
         (("fit", "empty.csv", "--outputs", "y", "-o", "m"), "empty"),
         (("fit", "absent.csv", "--outputs", "y", "-o", "m"), "absent.csv"),
         ((*FIT, "-o", "./runs.csv"), "one of the input files"),

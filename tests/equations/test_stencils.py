@@ -7,7 +7,7 @@ from scipy.sparse.linalg import spsolve
 from emulax.data.fields import Grid
 from emulax.equations.reading import problem_of
 from emulax.equations.stencils import GridPhysics
-from emulax.nn.operators import FNO
+from emulax.nn.operators import FNO, DenseED, UNet
 from emulax.training import Batches, Cosine, Split, soap, train
 
 DARCY = {
@@ -39,7 +39,15 @@ def test_residuals_of_an_exact_solution_fall_with_the_square_of_the_step(stencil
     assert np.all(np.abs(errors(21) / errors(41) - 4) < 0.5)
 
 
-def test_an_operator_learns_darcy_flow_without_labels():
+@pytest.mark.parametrize(
+    ("operator", "sizes"),
+    [
+        (FNO, {"width": 12, "depth": 2, "modes": 8}),
+        (UNet, {"width": 6}),
+        (DenseED, {"width": 6, "depth": 1}),
+    ],
+)
+def test_an_operator_learns_darcy_flow_without_labels(operator, sizes):
     count, rng = 13, np.random.default_rng(0)
     physics = GridPhysics(problem_of(DARCY), (count, count))
     grid = Grid(physics.axes)
@@ -51,7 +59,7 @@ def test_an_operator_learns_darcy_flow_without_labels():
 
     network = train(
         lambda network, k, key: physics.loss(fields(network, k)),
-        FNO(1, 1, grid, width=12, depth=2, modes=8, seed=0),
+        operator(1, 1, grid, **sizes, seed=0),
         Batches(k[3:], 8, seed=0),
         optimizer=soap(0.01),
         steps=500,

@@ -41,7 +41,9 @@ def test_contract(name):
     restored = family.restore(family.state(model), settings, (0, 3))
     assert_array_equal(moments(restored, x), predicted)
     with jax.enable_x64(True):
-        slope = jax.jit(jax.grad(lambda row: model.predict(row[None]).mean[0, 0]))(np.zeros(2))
+        slope = jax.jit(jax.grad(lambda row: model.predict(row[None]).mean[0, 0]))(
+            np.array([0.5, 0])
+        )
         assert slope[0] == pytest.approx(1, abs=0.25)
 
 

@@ -13,6 +13,7 @@ from emulax.storage import arrays
 from emulax.surrogate.registry import FAMILY_NAMES, OPERATOR_NAMES, STORED_NAMES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+QUICK = {"sparse-gp": {"kernel": "rbf", "inducing": 20}, "nngp": {"activation": "erf", "depth": 1}}
 
 
 def test_a_new_process_predicts_exactly_the_same(wing, tmp_path):
@@ -20,7 +21,7 @@ def test_a_new_process_predicts_exactly_the_same(wing, tmp_path):
     new.to_csv(tmp_path / "new.csv", index=False)
     expected = []
     for name in FAMILY_NAMES:
-        model = emulax.fit(wing(210), outputs="lift,drag", model=name)
+        model = emulax.fit(wing(210), outputs="lift,drag", model=name, **QUICK.get(name, {}))
         model.save(tmp_path / name)
         expected.append(model.predict(new).to_frame().filter(regex="_").to_numpy(float))
         assert emulax.load(tmp_path / name).describe() == model.describe()

@@ -1,5 +1,16 @@
 import emulax
-from emulax.cli.options import Accept, Data, Decimal, Json, Level, Missing, Model, Sheet
+from emulax.cli.options import (
+    Accept,
+    Copies,
+    Data,
+    Decimal,
+    Json,
+    Level,
+    Missing,
+    Model,
+    Sheet,
+    given_copies,
+)
 from emulax.cli.printing import print_json, print_scores
 
 
@@ -10,12 +21,20 @@ def evaluate(
     as_json: Json = False,
     missing: Missing = None,
     accept: Accept = None,
+    copies: Copies = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
 ) -> None:
     """Score a surrogate on runs whose results are known."""
-    scores = emulax.load(model).evaluate(
-        data, level=level, missing=missing or (), accept=accept or (), sheet=sheet, decimal=decimal
+    surrogate = emulax.load(model)
+    scores = surrogate.evaluate(
+        data,
+        level=level,
+        missing=missing or (),
+        accept=accept or (),
+        sheet=sheet,
+        decimal=decimal,
+        **given_copies(copies, surrogate.kind),
     )
     if as_json:
         print_json({"outputs": scores})

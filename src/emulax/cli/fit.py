@@ -6,6 +6,7 @@ from typer import Option
 import emulax
 from emulax.cli.options import (
     Accept,
+    Copies,
     Data,
     Decimal,
     Missing,
@@ -32,7 +33,7 @@ def fit(
     outputs: Annotated[list[str] | None, _columns("What to predict: a,b or 'cp_*'.")] = None,
     inputs: Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")] = None,
     ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Inputs whose numbers are labels.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Columns whose numbers are labels.")] = None,
     group: Annotated[
         list[str] | None, _columns("Hold out rows together that agree in these.")
     ] = None,
@@ -40,6 +41,7 @@ def fit(
     trajectories: Annotated[
         bool, Option("--trajectories", help="Step along the outputs' second axis.")
     ] = False,
+    copies: Copies = None,
     missing: Missing = None,
     accept: Accept = None,
     sheet: Sheet = None,
@@ -54,7 +56,7 @@ def fit(
 ) -> None:
     """Fit a surrogate to runs, in a table or as fields, and say how far to trust it."""
     settings = settings_class(model).parse(given_settings(pairs, members))
-    check_writable(out, data)
+    check_writable(out, [*data, *filter(None, [copies])])
     surrogate = emulax.fit(
         data,
         outputs=outputs or (),
@@ -66,6 +68,7 @@ def fit(
         accept=accept or (),
         along=along or (),
         trajectories=trajectories,
+        copies=copies,
         sheet=sheet,
         decimal=decimal,
         model=model,

@@ -3,7 +3,14 @@ from typing import TYPE_CHECKING
 
 import emulax
 from emulax.cli.options import Json, Model
-from emulax.cli.printing import print_json, print_rows, print_scores, print_solution, print_verdicts
+from emulax.cli.printing import (
+    print_json,
+    print_rows,
+    print_scores,
+    print_solution,
+    print_verdicts,
+    printable,
+)
 from emulax.errors import listed
 
 if TYPE_CHECKING:
@@ -43,6 +50,7 @@ def inspect(model: Model, as_json: Json = False) -> None:
     for each in surrogate.schema.outputs:
         power, failed = facts.get("powers", {}).get(each.name, 1), record.failed[each.name]
         notes = [f"{failed:,} failed runs"] * (failed > 0)
+        notes += [listed(each.labels)] * bool(each.labels)
         notes += [f"modelled as power {power:g}" if power else "modelled as log"] * (power != 1)
         rows.append((each.name, role("output", each), each.unit, ", ".join(notes)))
     rows += [(name, "unused", "", reason) for name, reason in record.unused.items()]
@@ -52,25 +60,28 @@ def inspect(model: Model, as_json: Json = False) -> None:
     print_scores(surrogate.validation)
     print_verdicts(surrogate)
 
-    shown = surrogate.outputs[:4]
-    print("\nCandidates")
-    print_rows(
-        ("model", "rows", *(f"rmse of {name}" for name in shown)),
-        (
-            [each["model"], each["rows"], *map(each["rmse"].get, shown)]
-            for each in record.candidates
-        ),
-    )
-
-    for place, part in enumerate(record.parts):
-        weights = listed(
-            (f"{each[place]:.2g}" for each in facts.get("weights", {"": [1]}).values()), 4
-        )
-        print(f"\nPart {place}: {part.label}, with weight {weights}")
-        print(" ".join(f"{key}={value}" for key, value in vars(part.settings).items()))
+    for member in getattr(surrogate, "members", [surrogate]):
+        _print_choice(member)
 
     print(f"\nParameters: {facts['parameter_count']:,}")
     print_rows(
         ("array", "shape", "count"),
         ((name, tuple(shape), math.prod(shape)) for name, shape in facts["parameters"].items()),
     )
+
+
+def _print_choice(surrogate: "emulax.Surrogate") -> None:
+    shown, record = surrogate.outputs[:4], surrogate.record
+    if record.candidates:
+        print("\nCandidates")
+        print_rows(
+            ("model", "rows", *(f"rmse of {name}" for name in shown)),
+            (
+                [each["model"], each["rows"], *map(each["rmse"].get, shown)]
+                for each in record.candidates
+            ),
+        )
+    weights = surrogate.parameters().get("weights", [[1]])
+    for place, (part, own) in enumerate(zip(record.parts, weights, strict=True)):
+        print(f"\nPart {place}: {part.label}, with weight {listed((f'{w:.2g}' for w in own), 4)}")
+        print(printable(" ".join(f"{key}={value}" for key, value in vars(part.settings).items())))

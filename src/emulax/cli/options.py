@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -30,11 +30,20 @@ Accept = Annotated[
     list[float] | None,
     Option(metavar="NUMBER", help="A real value that looks like a code. Repeatable."),
 ]
+Copies = Annotated[
+    Path | None, Option(metavar="FILE", help="Augmented copies of the images, to average over.")
+]
 Out = Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to save it.")]
 Pairs = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+
+
+def given_copies(copies: Path | None, kind: str) -> dict[str, Any]:
+    if copies and kind != "images":
+        raise InputError("--copies is for models of images.")
+    return {"copies": copies} if copies else {}
 
 
 def given_settings(pairs: list[str] | None, members: int | None) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import emulax
-from emulax.cli.options import Data, Decimal, Level, Model, Sheet
+from emulax.cli.options import Copies, Data, Decimal, Level, Model, Sheet, given_copies
 from emulax.errors import InputError, listed
 from emulax.storage.atomic import check_writable
 
@@ -29,21 +29,23 @@ def predict(
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Bands that hold whole fields, not single points.")
     ] = False,
+    copies: Copies = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
 ) -> None:
-    """Predict each output's mean, std and interval."""
+    """Predict each output's mean, std and interval, or its class and probabilities."""
     from emulax.data import writers
 
     surrogate = emulax.load(model)
     if out:
         writers.check_suffix(out, surrogate.suffixes)
-        check_writable(out, [model, *data])
+        check_writable(out, [model, *data, *filter(None, [copies])])
     rollout: dict[str, Any] = {} if steps is None else {"steps": steps}
     band: dict[str, Any] = {"simultaneous": True} if simultaneous else {}
     if (rollout or band) and surrogate.kind != "fields":
         raise InputError("--steps and --simultaneous are for models of fields.")
-    prediction = surrogate.predict(data, sheet=sheet, decimal=decimal, **rollout)
+    own = rollout | given_copies(copies, surrogate.kind)
+    prediction = surrogate.predict(data, sheet=sheet, decimal=decimal, **own)
     if out:
         prediction.save(out, level, **band)
     else:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from emulax import Surrogate
 
 _MOST_VERDICTS = 12
+_MOST_LABELS = 30
 
 
 def printable(text: str) -> str:
@@ -40,10 +41,21 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
-    keys = "rows", "rmse", "mae", "r2", "nll", "coverage"
-    if any("relative_l2" in each for each in scores.values()):
-        keys = keys[0], "relative_l2", *keys[1:]
-    print_rows(("output", *keys), ([name, *map(each.get, keys)] for name, each in scores.items()))
+    def table(keys: Sequence[str], chosen: Mapping[str, Mapping[str, Any]]) -> None:
+        if chosen:
+            print_rows(("output", *keys), ([k, *map(v.get, keys)] for k, v in chosen.items()))
+
+    classes = {name: each for name, each in scores.items() if "confusion" in each}
+    relative = ["relative_l2"] * any("relative_l2" in each for each in scores.values())
+    keys = "rows", *relative, "rmse", "mae", "r2", "nll", "coverage"
+    table(keys, {name: each for name, each in scores.items() if name not in classes})
+    table(("rows", "accuracy", "log_loss", "calibration_error"), classes)
+    for name, each in classes.items():
+        if len(labels := each["labels"]) <= _MOST_LABELS:
+            print(f"\nActual {printable(name)} (rows) against predicted (columns)")
+            print_rows(
+                ("", *labels), ([a, *b] for a, b in zip(labels, each["confusion"], strict=True))
+            )
 
 
 def print_verdicts(model: "Surrogate") -> None:
@@ -56,7 +68,7 @@ def print_verdicts(model: "Surrogate") -> None:
             f"{trust.count('limited'):,} with care, and do not trust {trust.count('none'):,}. "
             "`emulax inspect` scores each. The worst:"
         )
-        names = sorted(names, key=lambda name: model.validation[name]["r2"] or 1)[:3]
+        names = sorted(names, key=lambda name: model.validation[name].get("r2") or 1)[:3]
     for name in names:
         text = printable(f"{name}: {model.verdict[name]}")
         print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)

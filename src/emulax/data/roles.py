@@ -24,6 +24,7 @@ _COUNTED = (
 )
 _NUMBER = r"id|no|nr|num(ber)?|index|idx|name|label|#"
 _IDENTIFIER = re.compile(rf"({_COUNTED})( ?({_NUMBER}))?|{_NUMBER}|.* (id|uuid)|uuid|unnamed.*")
+_CLASS_NAME = re.compile(r"(.* )?(class|label|category)(e?s)?")
 _SEED = re.compile(r"(.* |rng|random)?seed( \d+)?|random state")
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)")
 _LOG_NAME = re.compile(
@@ -51,6 +52,8 @@ class Request:
     accept: tuple[float, ...] = ()
     along: Names = ()
     trajectories: bool = False
+    copies: object = None
+    """Of images: a file or arrays, or a function that makes them."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Roles:
     inputs: list[str]
     outputs: list[str]
     categories: set[str]
+    """The inputs and outputs that hold labels."""
     unused: dict[str, str]
     """Each unused column, with the reason."""
     group: list[str]
@@ -75,7 +79,10 @@ def assign(
     categorical: Names = (),
     group: Names = (),
     missing: tuple[float, ...] = (),
+    classes: bool = False,
 ) -> Roles:
+    """With `classes`, an output can be a category too."""
+
     def select(patterns: Names) -> list[str]:
         return names.select(patterns, table.columns, table.source)
 
@@ -88,9 +95,14 @@ def assign(
     if both := [name for name in named if name in results]:
         raise InputError(f"{listed(map(repr, both))} cannot be both an input and an output.")
     others = [name for name in table.columns if name not in results and name not in unused]
-    succeeded = np.any(
-        [~np.isnan(cells.numbers(table.columns[name], missing).values) for name in results], axis=0
-    )
+    labelled = [n for n in results if classes and (n in declared or is_class(n, table.columns[n]))]
+
+    def has_result(name: str) -> np.ndarray:
+        if name in labelled:
+            return cells.labels(table.columns[name], missing)[1] >= 0
+        return ~np.isnan(cells.numbers(table.columns[name], missing).values)
+
+    succeeded = np.any(list(map(has_result, results)), axis=0)
     status = [name for name in others if name not in named and is_status(name, table.columns[name])]
     for name in status:
         succeeded &= ~reported_failures(name, table.columns[name])
@@ -126,7 +138,8 @@ def assign(
             + (f", as these are unused: {why}. Name the inputs with --inputs." if why else ".")
         )
     categories = {name for name in chosen if name in declared or _is_text(columns[name])}
-    return Roles(chosen, results, categories, unused, groups, status)
+    status += [name for name in labelled if is_status(name, table.columns[name])]
+    return Roles(chosen, results, categories | set(labelled), unused, groups, status)
 
 
 def announce_roles(inputs: Iterable[str], outputs: Iterable[str], unused: dict[str, str]) -> None:
@@ -140,6 +153,21 @@ def announce_roles(inputs: Iterable[str], outputs: Iterable[str], unused: dict[s
 
 def named_as_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(words(name)))
+
+
+def is_class(name: str, column: np.ndarray) -> bool:
+    """Whether an output holds a few labels, not numbers among which some are words or mistyped."""
+    values, stray = cells.numbers(column)
+    values = values[~np.isnan(values)]
+    named = bool(_CLASS_NAME.fullmatch(words(name)))
+    if np.any(values % 1 > 0) or not (named or len(stray) > len(values) or len(values) == 0):
+        return False
+    labels = cells.labels(column)[0]
+    if any(re.match(r"[-+]?\d*[.,]\d", label) for label in labels):
+        return False
+    return (named or len(stray) > 0) and len(labels) <= max(
+        len(column) / 2, min(len(column) - 1, 12)
+    )
 
 
 def _is_text(column: np.ndarray) -> bool:

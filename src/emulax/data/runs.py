@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 FEWEST_RUNS = 3
 MOST_FEATURES = 2000
 """Numeric inputs plus the labels of all categories."""
+MOST_CLASSES = 256
 LARGEST = 1e150
 
 
@@ -35,20 +36,26 @@ class Runs:
     rows: np.ndarray
     """Their places in the table."""
 
+    def of_outputs(self, columns: list[int]) -> "Runs":
+        schema = replace(self.schema, outputs=tuple(self.schema.outputs[i] for i in columns))
+        return replace(self, schema=schema, data=replace(self.data, y=self.data.y[:, columns]))
+
 
 def read_runs(
     table: Table, roles: Roles, missing: tuple[float, ...] = (), accept: tuple[float, ...] = ()
 ) -> Runs:
     numeric = [name for name in roles.inputs + roles.outputs if name not in roles.categories]
     values = {name: _numbers(table, name, missing, name in roles.outputs) for name in numeric}
+    outputs = tuple(_output(table, name, roles, missing) for name in roles.outputs)
+    values |= {y.name: codes(table, y.name, y.labels, missing) for y in outputs if y.labels}
     without_results = np.isnan(np.column_stack([values[name] for name in roles.outputs]))
     for status in roles.status:
         failed = reported_failures(status, table.columns[status])
-        _report(table, status, failed, "failed, going by")
-        for name in roles.outputs:
+        _report(table, status, failed & (roles.outputs != [status]), "failed, going by")
+        for name in set(roles.outputs) - {status}:
             values[name][failed] = np.nan
-    for name, column in values.items():
-        _refuse_code(table, name, column, accept, lone=name in roles.inputs)
+    for name in numeric:
+        _refuse_code(table, name, values[name], accept, lone=name in roles.inputs)
     y = np.column_stack([values[name] for name in roles.outputs])
     succeeded = ~np.isnan(y).all(axis=1)
     inputs = []
@@ -62,7 +69,6 @@ def read_runs(
                 Variable(name, "number" if np.any(values[name] % 1 > 0) else "integer", unit)
             )
         _report(table, name, np.isnan(values[name]) & succeeded, "left out, with no value of")
-    outputs = tuple(Variable(name, unit=table.units.get(name, "")) for name in roles.outputs)
     schema = Schema(tuple(inputs), outputs, missing)
     if (features := sum(max(count, 1) for count in schema.levels)) > MOST_FEATURES:
         raise InputError(
@@ -97,11 +103,14 @@ def known_runs(
         query(table, schema.outputs, ())  # raises, with the nearest name
     x, y = query(table, schema.inputs, schema.missing), np.full((len(table), len(outputs)), np.nan)
     for place, name in enumerate(outputs):
-        if name:
+        if name and (labels := schema.outputs[place].labels):
+            y[:, place] = codes(table, name, labels, schema.missing)
+        elif name:
             y[:, place] = cells.numbers(table.columns[name], schema.missing).values
     for name, column in table.columns.items():
-        if name not in columns and is_status(name, column):
-            y[reported_failures(name, column)] = np.nan
+        labelled = name in outputs and schema.outputs[outputs.index(name)].labels
+        if (labelled or name not in columns) and is_status(name, column):
+            y[np.ix_(reported_failures(name, column), np.array(outputs) != name)] = np.nan
     for name, column in zip(columns, [*x.T, *y.T], strict=True):
         _refuse_code(table, name or "", column, accept)
     return x, y
@@ -116,10 +125,10 @@ def _numbers(table: Table, name: str, missing: tuple[float, ...], is_output: boo
         raise InputError(f"{table.source}, column {name!r}: every run failed or has no value.")
     if np.isnan(values).all() or len(mistyped) > max(1, 0.05 * len(column)):
         row = (mistyped or words.tolist())[0]
-        advice = "Outputs must be numbers." if is_output else "Correct it, or use --categorical."
+        advice = "Correct it, or name the column in --categorical"
         raise InputError(
             f"{table.source}, {table.where(row)}, column {name!r}: {column[row]!r} is not a "
-            f"number, and there are more like it. {advice}"
+            f"number, and there are more like it. {advice}{' if it holds classes' * is_output}."
         )
     if np.any(huge := np.abs(values) > LARGEST):
         if not is_output:
@@ -155,6 +164,24 @@ def _labels(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, .
         if len(same) > 1:
             logger.warning(f"In {name!r}, {listed(map(repr, same))} are taken as one category.")
     return tuple(same[0] for _, same in sorted(spellings.items()))
+
+
+def _output(table: Table, name: str, roles: Roles, missing: tuple[float, ...]) -> Variable:
+    if name not in roles.categories:
+        return Variable(name, unit=table.units.get(name, ""))
+    return class_variable(table, name, missing)
+
+
+def class_variable(table: Table, name: str, missing: tuple[float, ...]) -> Variable:
+    labels = _labels(table, name, missing)
+    if not 2 <= len(labels) <= MOST_CLASSES:
+        raise InputError(
+            f"{table.source}, column {name!r}: classifying needs from 2 to {MOST_CLASSES} classes, "
+            f"and this has {len(labels):,}: {listed(map(repr, labels), 4)}."
+        )
+    if all(label.removeprefix("-").isdecimal() for label in labels):
+        labels = tuple(sorted(labels, key=float))
+    return Variable(name, "category", labels=labels)
 
 
 def _declared_groups(table: Table, names: list[str]) -> np.ndarray:

@@ -10,7 +10,7 @@ def sample(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
 
 def repeats(x: np.ndarray) -> np.ndarray:
     """Number the distinct rows of `x` in order of appearance."""
-    rows = np.ascontiguousarray(x + 0.0)  # adding makes -0.0 into 0.0
+    rows = np.ascontiguousarray(x + x.dtype.type(0))  # adding makes -0.0 into 0.0
     keys = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1])))[:, 0]
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse]

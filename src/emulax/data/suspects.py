@@ -67,7 +67,7 @@ def echoed_outputs(x: np.ndarray, y: np.ndarray) -> list[int]:
     if len(rows) < 8 or np.count_nonzero(np.ptp(x[rows], axis=0)) < 2:
         return []
     correlation = _standard(x[rows]).T @ _standard(y[rows]) / len(rows)
-    return np.flatnonzero(np.abs(correlation).max(axis=1) > 1 - 1e-6).tolist()
+    return np.flatnonzero(np.abs(correlation).max(axis=1, initial=0) > 1 - 1e-6).tolist()
 
 
 def swept_input(x: np.ndarray) -> int | None:

@@ -27,6 +27,12 @@ class AbstractKernel(eqx.Module):
         """A kernel and points that give the same covariances, with any per-point work done."""
         return self, x
 
+    @property
+    def cost(self) -> int:
+        """How many numbers one pair of points takes, which sizes the tiles of a large matrix."""
+        parts = [each for each in vars(self).values() if isinstance(each, AbstractKernel)]
+        return max((part.cost for part in parts), default=1)
+
     def __add__(self, other: "AbstractKernel") -> "Sum":
         return Sum(self, other)
 

@@ -9,7 +9,7 @@ bell a normal density of variance (s(x)^2 + s(z)^2) / 2, whose integral stays on
 import abc
 import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -18,6 +18,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from emulax.kernels.base import AbstractKernel, Parameter, Points, logarithm
+from emulax.kernels.fence import fenced
 from emulax.kernels.standard import squared_distances
 
 
@@ -95,19 +96,9 @@ def _matrix(dimension: int, rows: _Factors, columns: _Factors, squared: Array) -
     return functools.reduce(jnp.add, (bell * wave for bell, wave, _ in terms))
 
 
-def _fenced(arrays: Any, number: Array) -> Any:
-    """The same arrays, but XLA cannot fuse across this, as it does across its own barrier.
-
-    It would work out each point's cosine again for every pair, ten times slower.
-    """
-    return jax.lax.cond(
-        jnp.isnan(number), lambda: jax.tree.map(jnp.negative, arrays), lambda: arrays
-    )
-
-
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _gram(dimension: int, parts: tuple, number: Array) -> Array:
-    return _matrix(dimension, *_fenced(parts, number))
+    return _matrix(dimension, *fenced(parts, number))
 
 
 def _gram_forward(dimension: int, parts: tuple, number: Array) -> tuple[Array, tuple]:
@@ -116,7 +107,7 @@ def _gram_forward(dimension: int, parts: tuple, number: Array) -> tuple[Array, t
 
 def _gram_backward(dimension: int, kept: tuple, cotangent: Array) -> tuple[tuple, None]:
     """Sums over pairs are written as matrix products, which XLA does several times faster."""
-    rows, columns, squared = _fenced(kept[0], -kept[1])  # a fence of its own, or the bells are kept
+    rows, columns, squared = fenced(kept[0], -kept[1])  # a fence of its own, or the bells are kept
     of_rows, of_columns, of_squared = [], [], jnp.zeros_like(squared)
     for q, (bell, wave, variance) in enumerate(_terms(dimension, rows, columns, squared)):
         left, right = (jnp.stack([side.cosine[q], side.sine[q]]) for side in (rows, columns))

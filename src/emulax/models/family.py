@@ -42,6 +42,10 @@ class AbstractFamily(abc.ABC):
         """
         return {"": settings}
 
+    def notes(self, model: Any) -> list[str]:
+        """What a user should know of the finished model."""
+        return []
+
     def suits(self, shape: Shape) -> bool:
         """Whether `auto` should try the family."""
         return True

@@ -61,7 +61,7 @@ def _converted(field: dataclasses.Field, value: object) -> object:
         wanted = "true or false"
     elif kind is str:
         if isinstance(value, str):
-            return text
+            return value.strip()
         wanted = "text"
     else:
         least, most = field.metadata["limits"]

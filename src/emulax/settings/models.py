@@ -1,12 +1,12 @@
 """The settings of each model."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from emulax.errors import InputError, suggestion
 from emulax.settings.base import Settings, setting
 
-KERNEL_NAMES = ("rbf", "matern52", "matern32", "matern12", "linear", "periodic")
+KERNEL_NAMES = ("rbf", "matern52", "matern32", "matern12", "linear", "periodic", "nngp", "ntk")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,7 @@ class TableSettings(ModelSettings):
         "auto", "Transform of the outputs: none, sqrt or log."
     )
     basis: int | None = setting(None, "Size of the outputs' reduced basis; 0 for none.")
+    symmetry: str | None = setting(None, "Such as flip(a); swap(b, c); period(d, 360).")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,12 @@ class FieldSettings(ModelSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoSettings(TableSettings, FieldSettings):
+class ImageSettings(ModelSettings):
+    augment: str | None = setting(None, "Changes of an image to average over: shift(2)+rotate.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoSettings(TableSettings, FieldSettings, ImageSettings):
     members: int | None = setting(None, "Networks in an ensemble.", least=1, most=256)
 
 
@@ -43,7 +49,7 @@ class LinearSettings(TableSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GPSettings(TableSettings):
+class GPSettings(TableSettings, ImageSettings):
     kernel: str | None = setting(None, f"Sums and products of {', '.join(KERNEL_NAMES)}.")
     warp: bool | None = setting(None, "Learn a warp of each input.")
 
@@ -59,8 +65,45 @@ class GPSettings(TableSettings):
     @property
     def terms(self) -> list[list[str]]:
         """The kernel as a sum of products."""
-        text = "matern52" if self.kernel is None else self.kernel
+        text = "matern52" if self.kernel is None else self.kernel.lower()
         return [[name.strip() for name in term.split("*")] for term in text.split("+")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparseGPSettings(GPSettings):
+    inducing: int | None = setting(None, "Number of inducing points.", least=1, most=16_384)
+    most_inducing: int | None = setting(
+        None, "Where auto stops adding them: 1024, or 4096 for images.", least=1, most=16_384
+    )
+    selection: Literal["greedy", "random", "first"] = setting(
+        "greedy", "How they are chosen from the runs: greedy, random or first."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NNGPSettings(SparseGPSettings):
+    sparse: bool | None = setting(None, "Use inducing points; auto does above 12,000 runs.")
+    architecture: Literal["dense", "cnn", "resnet"] = setting("dense", "dense, cnn or resnet.")
+    depth: int = setting(3, "Hidden layers, or residual blocks.", least=1, most=100)
+    activation: Literal["relu", "erf", "gelu"] | None = setting(None, "relu, erf or gelu.")
+    pool: bool = setting(False, "End a cnn or resnet with global pooling, which is slow.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pool and self.architecture == "dense":
+            raise InputError("pool is for the architectures cnn and resnet.")
+        if self.sparse is False and self.inducing:
+            raise InputError("Only a sparse process has inducing points.")
+
+    @property
+    def activations(self) -> list[Self]:
+        """The settings with each activation that is worth trying."""
+        names = [self.activation] if self.activation else ["relu", "gelu"]
+        return [replace(self, activation=name) for name in names]
+
+    def decided(self, many_rows: bool) -> Self:
+        sparse = bool(many_rows or self.inducing) if self.sparse is None else self.sparse
+        return replace(self, sparse=sparse, kernel=self.kernel or "nngp")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import Any
 from emulax.data.schema import Schema
 from emulax.errors import InputError
 from emulax.storage import arrays as container
-from emulax.storage.arrays import Arrays, prefixed, section
+from emulax.storage.arrays import Arrays, section
 from emulax.surrogate import registry
 from emulax.surrogate.record import Record
 from emulax.surrogate.registry import Candidate
@@ -19,6 +19,9 @@ FORMAT = 1
 _KINDS = {
     "table": "emulax.surrogate.tables.surrogate:TableSurrogate",
     "fields": "emulax.surrogate.fields.surrogate:FieldSurrogate",
+    "classes": "emulax.surrogate.classes.table:TableClassifier",
+    "images": "emulax.surrogate.classes.images:ImageClassifier",
+    "joined": "emulax.surrogate.joined:Joined",
     "solution": "emulax.surrogate.solutions.surrogate:Solution",
 }
 _RECORDED = [field.name for field in fields(Record) if field.name != "samples"]
@@ -33,10 +36,6 @@ def header(kind: str, schema: Schema, record: Record) -> dict[str, Any]:
     return {"format": FORMAT, "kind": kind, "schema": asdict(schema), **entries}
 
 
-def write(path: Path, entries: dict[str, Any], record: Record, arrays: Arrays) -> None:
-    container.write(path, entries, arrays | prefixed("samples", record.samples))
-
-
 def read(path: Path, like: Any) -> Any:
     try:
         entries, arrays = container.read(path)
@@ -45,22 +44,22 @@ def read(path: Path, like: Any) -> Any:
                 f"{path} has format {version}, from a newer emulax than this one, which reads "
                 f"up to format {FORMAT}. Upgrade emulax."
             )
-        kind = entries.get("kind", "table")
-        names = [
-            (kind, _KINDS),
-            *((part["model"], registry.STORED_NAMES) for part in entries["parts"]),
-        ]
-        for name, known in names:
-            if name not in known:
-                raise InputError(f"The file holds a {name!r} model. Upgrade emulax to open it.")
-        schema, record = Schema.from_json(entries["schema"]), _record(entries, arrays)
-        return pkgutil.resolve_name(_KINDS[kind]).restored(
-            schema, record, entries | {"like": like}, arrays
-        )
+        return restored(entries, arrays, like)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
         raise InputError(f"{path} is not a whole emulax model ({error!r}).") from error
+
+
+def restored(entries: dict[str, Any], arrays: Arrays, like: Any) -> Any:
+    kind = entries.get("kind", "table")
+    names = [(kind, _KINDS), *((part["model"], registry.STORED_NAMES) for part in entries["parts"])]
+    for name, known in names:
+        if name not in known:
+            raise InputError(f"The file holds a {name!r} model. Upgrade emulax to open it.")
+    schema, record = Schema.from_json(entries["schema"]), _record(entries, arrays)
+    own = pkgutil.resolve_name(_KINDS[kind])
+    return own.restored(schema, record, entries | {"like": like}, arrays)
 
 
 def _record(entries: dict[str, Any], arrays: Arrays) -> Record:

@@ -9,6 +9,7 @@ import numpy as np
 from emulax.data.arrays import as_table, is_array, joined
 from emulax.data.cells import as_codes
 from emulax.data.fields.sources import Source, training_source
+from emulax.data.images import labelled_images
 from emulax.data.roles import Names, Request
 from emulax.data.table import Table
 from emulax.errors import InputError
@@ -30,6 +31,7 @@ def fit(
     accept: float | Iterable[float] = (),
     along: Names = (),
     trajectories: bool = False,
+    copies: Any = None,
     sheet: str | None = None,
     decimal: str | None = None,
     model: str = "auto",
@@ -46,12 +48,13 @@ def fit(
         outputs: The columns or arrays to predict: names, or patterns such as "cp_*".
         inputs: Those to predict from. By default all others but bookkeeping.
         ignore: Those to leave unused.
-        categorical: Inputs whose numbers are labels.
+        categorical: Inputs or outputs whose numbers are labels.
         group: Columns whose equal values mark rows to hold out together.
         missing: Numbers that stand for no value, such as -999.
         accept: Numbers that look like such codes but are real.
         along: The abscissa, if a table's outputs are curves.
         trajectories: The outputs' second axis is time, to step along.
+        copies: Augmented copies of images: a file, a dict of arrays, or a function of images.
         sheet: The sheet of a workbook.
         decimal: "." or ",", for numbers that can be read two ways.
         model: "auto", or a name from docs/models.md or docs/fields.md.
@@ -64,29 +67,41 @@ def fit(
     chosen = registry.settings_class(model).parse(settings)
     order = Order(model, chosen, seed, time_limit, progress).checked()
     codes = as_codes(missing), as_codes(accept)
-    request = Request(outputs, inputs, ignore, categorical, group, *codes, along, trajectories)
+    request = Request(
+        outputs, inputs, ignore, categorical, group, *codes, along, trajectories, copies
+    )
     source, operator = Source(data, sheet, decimal), model in registry.OPERATOR_NAMES
     if y is not None:
         if outputs:
             raise InputError("Give either y or outputs, not both.")
         source, request = _with_outputs(source, y, request, operator)
+    surrogate = _fitted(source, request, order, operator)
+    report_cut(surrogate.record)
+    return surrogate
+
+
+def _fitted(source: Source, request: Request, order: Order, operator: bool) -> Surrogate:
+    """Each kind is imported only when it is needed, as importing is much of a small job."""
+    if not operator and (images := labelled_images(source, request)):
+        from emulax.surrogate.classes.image_fit import fit_images
+
+        return fit_images(*images, request, order)
+    if request.copies is not None or getattr(order.settings, "augment", None):
+        raise InputError("augment and copies are for labelled images. Tables take a symmetry.")
     found = training_source(source, request, insist=operator)
-    # Each is imported only when it is needed, as importing is much of a small job.
     if not isinstance(found, Table):
         from emulax.surrogate.fields.fit import fit_fields
 
-        surrogate = fit_fields(found, request, order)
-    elif operator or trajectories:
+        return fit_fields(found, request, order)
+    if operator or request.trajectories:
         raise InputError(
-            f"{'--trajectories' if trajectories else model} is for fields, and {found.source} is a "
-            "plain table. If its outputs are curves, name their abscissa with --along."
+            f"{'--trajectories' if request.trajectories else order.model} is for fields, and "
+            f"{found.source} is a plain table. If its outputs are curves, name their abscissa "
+            "with --along."
         )
-    else:
-        from emulax.surrogate.tables.fit import fit_table
+    from emulax.surrogate.tables.fit import fit_table
 
-        surrogate = fit_table(found, request, order)
-    report_cut(surrogate.record)
-    return surrogate
+    return fit_table(found, request, order)
 
 
 def _with_outputs(source: Source, y: Any, request: Request, fields: bool) -> tuple[Source, Request]:

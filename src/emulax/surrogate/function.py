@@ -42,6 +42,10 @@ def arguments(inputs: Mapping[str, Any], variables: Sequence[Variable]) -> list[
     return columns
 
 
+def spanning(values: np.ndarray) -> Scaler:
+    return Scaler.fit(values, np.ones(values.shape[1]))
+
+
 def too_fine(scaler: Scaler, variables: Sequence[Variable]) -> list[str]:
     """Of the variables, one for each column of the scaler, those that float32 cannot carry."""
     limits = np.finfo(np.float32)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from emulax.data.names import ByName
 from emulax.data.table import Table
 from emulax.errors import listed
 from emulax.uncertainty.predictive import rows_needed
@@ -32,7 +33,7 @@ class Prediction(abc.ABC):
         return len(self.in_range)
 
     def __repr__(self) -> str:
-        return f"<Prediction of {listed(self.mean)} for {len(self):,} rows>"
+        return f"<Prediction of {listed([*self.mean, *self.classes])} for {len(self):,} rows>"
 
     @property
     @abc.abstractmethod
@@ -42,6 +43,16 @@ class Prediction(abc.ABC):
     @abc.abstractmethod
     def std(self) -> ByOutput:
         """The standard deviation of a new run: the model's doubt and the noise together."""
+
+    @property
+    def classes(self) -> ByOutput:
+        """Each class output's likeliest label."""
+        return ByName()
+
+    @property
+    def probabilities(self) -> dict[str, ByOutput]:
+        """By class output and label."""
+        return ByName()
 
     @property
     @abc.abstractmethod

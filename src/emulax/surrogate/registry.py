@@ -11,6 +11,8 @@ from emulax.settings.models import (
     LinearSettings,
     MLPSettings,
     ModelSettings,
+    NNGPSettings,
+    SparseGPSettings,
 )
 from emulax.settings.operators import (
     DeepONetSettings,
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 _FAMILIES: dict[str, tuple[type[ModelSettings], str]] = {
     "linear": (LinearSettings, "emulax.models.linear:LinearFamily"),
     "gp": (GPSettings, "emulax.models.gp.family:GPFamily"),
+    "sparse-gp": (SparseGPSettings, "emulax.models.gp.sparse_family:SparseFamily"),
+    "nngp": (NNGPSettings, "emulax.models.gp.sparse_family:NNGPFamily"),
     "mlp": (MLPSettings, "emulax.models.network.family:MLPFamily"),
 }
 _OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {

@@ -13,7 +13,8 @@ from jaxtyping import Array
 from emulax.data.names import ByName
 from emulax.data.schema import Schema
 from emulax.errors import listed
-from emulax.storage.arrays import Arrays
+from emulax.storage import arrays as container
+from emulax.storage.arrays import Arrays, prefixed
 from emulax.surrogate import file
 from emulax.surrogate.prediction import Prediction
 from emulax.surrogate.record import Record
@@ -104,12 +105,16 @@ class Surrogate(abc.ABC):
             }
         )
 
+    def contents(self) -> tuple[dict[str, Any], Arrays]:
+        """The header and the arrays of its file."""
+        header = file.header(self.kind, self.schema, self.record) | self._entries()
+        return header, self.parameters() | self._arrays() | prefixed("samples", self.record.samples)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all. It holds training runs: see docs/model-file.md."""
-        header = file.header(self.kind, self.schema, self.record) | self._entries()
-        file.write(Path(path), header, self.record, self.parameters() | self._arrays())
+        container.write(Path(path), *self.contents())
 
 
 def load(path: str | os.PathLike[str], *, like: Any = None) -> Surrogate:
-    """Open a model file. No code in it is run, so a network of your own needs `like`."""
+    """Open a model file. No code in it is run, so any code of your own comes as `like`."""
     return file.read(Path(path), like)

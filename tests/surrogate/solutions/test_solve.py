@@ -207,3 +207,17 @@ def test_your_own_network_and_ansatz(tmp_path):
     )
     with pytest.raises(emulax.InputError, match="like="):
         emulax.load(tmp_path / "m")
+
+
+def test_a_function_refuses_float32_where_that_would_lose_the_solution():
+    problem = {
+        "unknowns": "u",
+        "equations": "u_xx = 2",
+        "conditions": ["u = 1e7 | x = 0", "u = 1e7 + 1 | x = 1"],
+        "domain": {"x": [0, 1]},
+    }
+    function = emulax.solve(problem).as_function()
+    with pytest.raises(emulax.InputError, match="float32 cannot resolve the variation of 'u'"):
+        function({"x": 0.5})
+    with jax.enable_x64(True):
+        assert function({"x": 0.5})["u"] - 1e7 == pytest.approx(0.25, abs=1e-4)

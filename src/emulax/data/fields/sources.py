@@ -1,5 +1,6 @@
 """Open whatever holds runs, and say whether they are a plain table or have fields."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -47,6 +48,10 @@ class Source:
         return self.paths[0].parent if self.paths else Path()
 
     def arrays(self) -> Named | None:
+        return None if self._arrays is None else dict(self._arrays)
+
+    @functools.cached_property
+    def _arrays(self) -> Named | None:
         arrays = arrays_at(self.paths[0]) if self.paths else None
         if isinstance(self.data, Mapping):
             arrays = self.data

@@ -50,13 +50,15 @@ class Evidence:
 
     A point is the kernel's parameters and then the log of the noise. The overall scale has a
     closed form and is not searched for (Rasmussen and Williams 2006, equations 5.8 and 5.9).
+    Several columns of `y` share the kernel, and the loss is their mean.
     """
 
     def __init__(
         self, structure: Structure, x: np.ndarray, y: np.ndarray, blocks: list[np.ndarray]
     ) -> None:
         self._tiles = [Tiles(structure, x[rows]) for rows in blocks]
-        self._targets = [y[rows] for rows in blocks]
+        self._targets = [y[rows].reshape(len(rows), -1) for rows in blocks]
+        self._outputs = self._targets[0].shape[1]
         self.rows = sum(map(len, blocks))
 
     def _factorise(self, point: np.ndarray) -> tuple[float, float, list, list]:
@@ -65,7 +67,7 @@ class Evidence:
             for tiles in self._tiles
         ]
         alphas = list(map(lapack.solve, factors, self._targets))
-        scale = max(sum(map(np.dot, alphas, self._targets)) / self.rows, 1e-30)
+        scale = max(sum(map(np.vdot, alphas, self._targets)) / self.rows / self._outputs, 1e-30)
         half_log_det = sum(np.log(factor.diagonal()).sum() for factor in factors)
         loss = half_log_det + 0.5 * self.rows * (np.log(2 * np.pi * scale) + 1)
         return loss, scale, factors, alphas
@@ -77,10 +79,14 @@ class Evidence:
         loss, scale, factors, alphas = self._factorise(point)
         gradient = np.zeros_like(point)
         for tiles, factor, alpha in zip(self._tiles, factors, alphas, strict=True):
-            inverse, alpha = lapack.inverse_from(factor), alpha / np.sqrt(scale)
-            gradient[:-1] += tiles.gradient(point[:-1], inverse, alpha)
-            gradient[-1] += 0.5 * np.exp(point[-1]) * (inverse.trace() - alpha @ alpha)
+            inverse, alpha = lapack.inverse_from(factor), alpha / np.sqrt(scale * self._outputs)
+            gradient[:-1] += tiles.gradient(point[:-1], functools.partial(_misfit, inverse, alpha))
+            gradient[-1] += 0.5 * np.exp(point[-1]) * (inverse.trace() - np.vdot(alpha, alpha))
         return loss, gradient
+
+
+def _misfit(inverse: np.ndarray, alpha: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
+    return inverse[rows, columns] - np.dot(alpha[rows], alpha[columns].T)
 
 
 def _mask(kernel: AbstractKernel, field: str) -> np.ndarray:
@@ -117,7 +123,7 @@ def _stages(rows: int, plain: bool) -> list[tuple[int, int, int]]:
     return [(256, 8, 60), (640, 12, 10)]
 
 
-def _prior(kernel: AbstractKernel, shape: tuple[int, ...]) -> Objective:
+def prior(kernel: AbstractKernel, shape: tuple[int, ...]) -> Objective:
     """The negative log prior of a point, and its gradient."""
     centre = np.append(flatten(kernel)[1], NOISE_PRIOR[0])
     precision = np.append(np.full(len(centre) - 1, PRIOR_WIDTH), NOISE_PRIOR[1]) ** -2
@@ -133,7 +139,7 @@ def _prior(kernel: AbstractKernel, shape: tuple[int, ...]) -> Objective:
     return penalty
 
 
-def _total(first: Objective, second: Objective, point: np.ndarray) -> tuple[float, np.ndarray]:
+def total(first: Objective, second: Objective, point: np.ndarray) -> tuple[float, np.ndarray]:
     try:
         (a, gradient_a), (b, gradient_b) = first(point), second(point)
     except FitError:  # a step too far, which the search takes back
@@ -150,12 +156,16 @@ def learn(
     deadline: Deadline | None = None,
     starts: Sequence[tuple[AbstractKernel, float]] = (),
     tolerance: float = 0.01,
+    rough: bool = False,
 ) -> Hyperparameters:
-    """The most probable parameters, from the best of `starts` (kernel and noise) if given."""
-    (structure, vector), prior = flatten(kernel), _prior(kernel, x.shape)
+    """The most probable parameters, from the best of `starts` (kernel and noise) if given.
+
+    With `rough`, only those of a few small blocks of rows.
+    """
+    (structure, vector), penalty = flatten(kernel), prior(kernel, x.shape)
     points = [np.append(flatten(start)[1], np.log(noise)) for start, noise in starts]
     stages = _stages(len(x), plain=len(vector) <= x.shape[1] + 1)
-    stages = stages[-1:] if points else stages
+    stages = stages[-1:] if points else stages[:1] if rough else stages
     points, rng = points or _starts(kernel), np.random.default_rng(seed)
     deadline = deadline or Deadline()
     covariance = 300 * np.eye(len(points[0]))  # the inverse Hessian times the rows
@@ -167,7 +177,7 @@ def learn(
         rows = max(evidence.rows, 1000)
         with blas_threads(1):
             best = minimise(
-                functools.partial(_total, evidence.loss_and_gradient, prior),
+                functools.partial(total, evidence.loss_and_gradient, penalty),
                 points[0] if len(points) == 1 else min(points, key=evidence.loss),
                 covariance / rows,
                 tolerance=tolerance * max(2, (evidence.rows / 700) ** 2),

@@ -1,17 +1,17 @@
-"""Fit Gaussian processes to a table: kernels from settings, and which are worth trying."""
+"""Fit Gaussian processes to a table, and say which kernels are worth trying."""
 
-import functools
-import math
-import operator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import psutil
 
 from emulax import kernels
 from emulax.data.dataset import Dataset, Shape
+from emulax.data.symmetry import Symmetry
 from emulax.errors import InputError
 from emulax.models.family import AbstractFamily, Job
+from emulax.models.gp.building import build_kernel
 from emulax.models.gp.evidence import EXACT_ROWS, Hyperparameters, learn
 from emulax.models.gp.process import GaussianProcess, Posterior, condition
 from emulax.settings.models import GPSettings
@@ -21,32 +21,37 @@ from emulax.training import member
 from emulax.training.cores import blas_threads, in_parallel
 
 MOST_ROWS = 40_000
+USUAL_ROWS = 12_000
+"""Above this, a process is sparse unless an exact one is asked for."""
 MULTISCALE = "matern52+matern12+matern32"
 
-_BY_NAME = {
-    "rbf": kernels.SquaredExponential,
-    "matern52": functools.partial(kernels.Matern, nu=2.5),
-    "matern32": functools.partial(kernels.Matern, nu=1.5),
-    "matern12": functools.partial(kernels.Matern, nu=0.5),
-    "linear": kernels.Linear,
-    "periodic": lambda length: kernels.Periodic(length, np.ones_like(length)),
-}
+Chosen = TypeVar("Chosen", bound=GPSettings)
 
 
-def build_kernel(settings: GPSettings, levels: tuple[int, ...]) -> kernels.AbstractKernel:
-    """Each term of a sum starts finer and weaker than the last, so that they divide the work."""
-    numbers, codes = np.flatnonzero(np.equal(levels, 0)), np.flatnonzero(levels)
+def check_size(rows: int) -> None:
+    needed, free = 8 * rows**2, psutil.virtual_memory().available
+    if rows > MOST_ROWS or (needed > 0.7 * free and rows > EXACT_ROWS):
+        raise InputError(
+            f"An exact GP on {rows:,} rows needs {needed / 1e9:,.1f} GB of memory. "
+            f"{free / 1e9:.1f} GB are free, and {MOST_ROWS:,} rows are the limit. "
+            "Use --model sparse-gp, or --model auto."
+        )
 
-    def term(place: int, names: list[str]) -> kernels.AbstractKernel:
-        length = np.full(len(numbers), math.sqrt(len(numbers)) * 0.1 ** (min(place, 2) / 2))
-        product = functools.reduce(operator.mul, (_BY_NAME[name](length) for name in names))
-        return product * 0.1 ** (1 + min(place, 2)) if place else product
 
-    total = functools.reduce(operator.add, map(term, range(16), settings.terms))
-    if len(codes):
-        by_label = kernels.Columns(kernels.Categorical(np.full(len(codes), 3.0)), codes)
-        total = by_label * kernels.Columns(total, numbers) if len(numbers) else by_label
-    return kernels.Warped(total, len(levels), skip=codes) if settings.warp else total
+def labelled(settings: Chosen, choices: list[tuple[str, bool]]) -> dict[str, Chosen]:
+    """The settings with each kernel, and its usual warp unless they say otherwise."""
+    variants = {}
+    for kernel, usually_warped in choices:
+        warp = usually_warped if settings.warp is None else settings.warp
+        variants["warped " * warp + kernel] = replace(settings, kernel=kernel, warp=warp)
+    return variants
+
+
+def kernel_cost(settings: GPSettings, shape: Shape) -> float:
+    """As a multiple of one plain kernel's."""
+    parts = sum(map(len, settings.terms)) * (1 + shape.inputs / 20) + 2 * bool(settings.warp)
+    images = len(Symmetry.by_position(settings.symmetry, shape.inputs).elements)
+    return parts * (images**2 + 1) / 2
 
 
 def pilot(data: Dataset, start: Hyperparameters | None = None) -> Hyperparameters:
@@ -58,13 +63,7 @@ def pilot(data: Dataset, start: Hyperparameters | None = None) -> Hyperparameter
 
 class GPFamily(AbstractFamily):
     def variants(self, settings: GPSettings, shape: Shape) -> dict[str, GPSettings]:
-        needed, free = 8 * shape.rows**2, psutil.virtual_memory().available
-        if shape.rows > MOST_ROWS or (needed > 0.7 * free and shape.rows > EXACT_ROWS):
-            raise InputError(
-                f"An exact GP on {shape.rows:,} rows needs {needed / 1e9:,.1f} GB of memory. "
-                f"{free / 1e9:.1f} GB are free, and {MOST_ROWS:,} rows are the limit. "
-                "Use --model mlp, or --model auto."
-            )
+        check_size(shape.rows)
         if settings.kernel is not None:
             choices = [(settings.kernel, False)]
         else:
@@ -73,18 +72,13 @@ class GPFamily(AbstractFamily):
                 choices.insert(0, (MULTISCALE, True))
         if not self.suits(shape):  # variants run side by side, each with a matrix of its own
             choices = choices[:1]
-        variants = {}
-        for kernel, usually_warped in choices:
-            warp = usually_warped if settings.warp is None else settings.warp
-            variants["warped " * warp + kernel] = replace(settings, kernel=kernel, warp=warp)
-        return variants
+        return labelled(settings, choices)
 
     def suits(self, shape: Shape) -> bool:
-        return shape.rows <= 12_000
+        return shape.rows <= USUAL_ROWS
 
     def cost(self, settings: GPSettings, shape: Shape) -> float:
-        parts = sum(map(len, settings.terms)) * (1 + shape.inputs / 20) + 2 * bool(settings.warp)
-        learning = parts * (0.02 + 6e-4 * min(shape.rows, 2000))
+        learning = kernel_cost(settings, shape) * (0.02 + 6e-4 * min(shape.rows, 2000))
         factorisations = 8 if shape.rows <= EXACT_ROWS and not settings.warp else 1
         return shape.outputs * (learning + factorisations * 1e-11 * shape.rows**3)
 

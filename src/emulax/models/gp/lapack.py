@@ -65,8 +65,12 @@ def inverse_from(factor: np.ndarray) -> np.ndarray:
     return factor
 
 
+def inverted(factor: np.ndarray, *, share: bool = True) -> np.ndarray:
+    """Overwrite a factor with its own inverse."""
+    _call("dtrtri", factor, b"N", share=share)
+    return factor
+
+
 def whitener(build: Callable[[], np.ndarray], noise: float) -> np.ndarray:
     """The inverse of the factor, with the same rounding on any number of cores."""
-    factor = cholesky(build, noise, share=False)
-    _call("dtrtri", factor, b"N", share=False)
-    return factor
+    return inverted(cholesky(build, noise, share=False), share=False)

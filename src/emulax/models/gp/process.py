@@ -59,7 +59,8 @@ def _prepare(x: np.ndarray, output: Posterior) -> _Prepared:
                 panel[block][: last - first, rows[:last]] = whitener[first:last, :last]
 
     in_parallel(fill, range(blocks))
-    return _Prepared(np.asarray(output.kernel.split(x.reshape(-1, inputs))[1]), panels)
+    with jax.enable_x64(True):
+        return _Prepared(np.asarray(output.kernel.split(x.reshape(-1, inputs))[1]), panels)
 
 
 def _against_runs(
@@ -153,12 +154,17 @@ def condition(
     return GaussianProcess(blocked(x), stack(outputs))
 
 
-def fit(kernel: AbstractKernel, x: np.ndarray, y: np.ndarray, *, seed: int = 0) -> GaussianProcess:
-    """Learn the kernel and noise of one output, and condition on it. The prior mean is zero."""
+def checked(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     x, y = np.asarray(x, float), np.asarray(y, float)
     if x.ndim != 2 or y.shape != x.shape[:1]:
         raise ValueError(
             f"Expected shapes (rows, inputs) and (rows,), not {x.shape} and {y.shape}."
         )
+    return x, y
+
+
+def fit(kernel: AbstractKernel, x: np.ndarray, y: np.ndarray, *, seed: int = 0) -> GaussianProcess:
+    """Learn the kernel and noise of one output, and condition on it. The prior mean is zero."""
+    x, y = checked(x, y)
     best = learn(kernel, x, y, seed=seed)
     return condition([best.kernel], [best.noise], x, y[:, None])

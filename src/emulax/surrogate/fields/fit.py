@@ -30,6 +30,8 @@ from emulax.training.cores import one_blas_thread
 def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate:
     if getattr(order.settings, "transform", "auto") not in ("auto", "none"):
         raise InputError("Fields take no transform. Leave that setting out.")
+    if getattr(order.settings, "symmetry", None):
+        raise InputError("A symmetry is for tables. Leave that setting out.")
     settings = FieldSettings.sharing(order.settings)
     runs = training_runs(bundle, request, keep_wild=settings.diverged == "keep")
     seconds, job = order.started(USUAL_SECONDS)

@@ -8,26 +8,20 @@ from statistics import NormalDist
 import numpy as np
 
 from emulax.data.names import ByName
-from emulax.data.table import Table
-from emulax.surrogate.prediction import ByOutput, Interval, Prediction, beside
+from emulax.surrogate.prediction import ByOutput, Interval
+from emulax.surrogate.rows import RowPrediction
 from emulax.surrogate.scores import check_level
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SolutionPrediction(Prediction):
+class SolutionPrediction(RowPrediction):
     """NaN outside the domain."""
 
-    outputs: tuple[str, ...]
-    _table: Table
-    _x: np.ndarray
     _mean: np.ndarray
     _std: np.ndarray
     _deviations: Callable[[], np.ndarray]
-
-    def _named(self, array: np.ndarray) -> ByOutput:
-        return ByName({name: array[..., column] for column, name in enumerate(self.outputs)})
 
     @property
     def mean(self) -> ByOutput:
@@ -40,10 +34,6 @@ class SolutionPrediction(Prediction):
     @property
     def in_range(self) -> np.ndarray:
         return ~np.isnan(self._mean[:, 0])
-
-    @property
-    def complete(self) -> np.ndarray:
-        return ~np.isnan(self._x.sum(axis=1))
 
     def calibrated(self, level: float = 0.9) -> dict[str, bool]:
         check_level(level)
@@ -61,7 +51,3 @@ class SolutionPrediction(Prediction):
         deviations = self._deviations()
         shares = np.random.default_rng(seed).normal(size=(count, deviations.shape[1]))
         return self._named(self._mean + np.einsum("cd,rdo->cro", shares, deviations))
-
-    def to_table(self, level: float = 0.9) -> Table:
-        added = self._summaries(self.interval(level)) | {"in_range": self.in_range}
-        return Table(beside(self._table.columns, added))

@@ -1,8 +1,8 @@
 """The solution of a problem, as a surrogate of its unknowns over its coordinates."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import equinox as eqx
@@ -11,13 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from emulax.data.arrays import as_table, joined
-from emulax.data.cells import as_codes
-from emulax.data.names import ByName
-from emulax.data.queries import query
-from emulax.data.runs import known_runs
 from emulax.data.schema import Schema
-from emulax.data.table import TABLE_SUFFIXES
 from emulax.equations import tree
 from emulax.equations.reading import problem_of
 from emulax.errors import InputError
@@ -26,17 +20,16 @@ from emulax.models.pinn.solution import Form, Member
 from emulax.settings.solvers import PINNSettings
 from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import filled, named
-from emulax.surrogate.function import arguments
+from emulax.surrogate.function import spanning, too_fine
 from emulax.surrogate.record import Record
-from emulax.surrogate.scores import Outcomes, Scores, check_level, finite_scores
+from emulax.surrogate.rows import Query, RowSurrogate
+from emulax.surrogate.scores import Outcomes, Scores, finite_scores
 from emulax.surrogate.solutions.prediction import SolutionPrediction
-from emulax.surrogate.surrogate import Surrogate
 from emulax.uncertainty.model import Chunked
-from emulax.uncertainty.precision import for_float32
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Solution(Surrogate):
+class Solution(RowSurrogate):
     form: Form
     members: list[Member]
     residuals: list[dict[str, Any]]
@@ -45,7 +38,6 @@ class Solution(Surrogate):
     """By name: identified, and for a constant its value and std."""
 
     kind = "solution"
-    suffixes = TABLE_SUFFIXES
 
     def _own(self, values: Array) -> Array:
         return values[..., np.array([list(self.form.trial).index(name) for name in self.outputs])]
@@ -70,36 +62,11 @@ class Solution(Surrogate):
         inside = self.form.problem.contains(x)[:, None]
         return [np.where(inside, each, np.nan) for each in self._moments(x)]
 
-    def predict(
-        self, data: Any, *, sheet: str | None = None, decimal: str | None = None
-    ) -> SolutionPrediction:
-        """Predict a table of coordinates, or an array in `inputs` order."""
-        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
-        x = query(table, self.schema.inputs, ())
-        mean, std = self._answer(x)
-        return SolutionPrediction(self.outputs, table, x, mean, std, lambda: self._deviations(x))
+    def answer(self, query: Query) -> SolutionPrediction:
+        deviations = functools.partial(self._deviations, query.x)
+        return SolutionPrediction(self.outputs, query, *self._answer(query.x), deviations)
 
-    def evaluate(
-        self,
-        data: Any,
-        y: Any = None,
-        *,
-        level: float = 0.9,
-        missing: float | Iterable[float] = (),
-        accept: float | Iterable[float] = (),
-        sheet: str | None = None,
-        decimal: str | None = None,
-    ) -> dict[str, Scores]:
-        check_level(level)
-        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
-        table = (
-            table
-            if y is None
-            else joined(table, as_table(np.asarray(y) if np.ndim(y) == 1 else y, self.outputs))
-        )
-        x, actual = known_runs(
-            table, replace(self.schema, missing=as_codes(missing)), as_codes(accept)
-        )
+    def scores(self, x: np.ndarray, actual: np.ndarray, level: float) -> dict[str, Scores]:
         mean, std = self._answer(x)
         with np.errstate(all="ignore"):
             normal = np.nan_to_num((actual - mean) / std)
@@ -109,13 +76,10 @@ class Solution(Surrogate):
             relative = np.sqrt(
                 np.nansum((actual - mean) ** 2, 0) / np.nansum((actual + 0 * mean) ** 2, 0)
             )
-            scores = {
+            return {
                 name: finite_scores({"relative_l2": relative[i]}) | outcomes.scores(i, level)
                 for i, name in enumerate(self.outputs)
             }
-        if not any(each["rows"] for each in scores.values()):
-            raise InputError(f"{table.source} has no row inside the domain with a value to score.")
-        return ByName({name: each for name, each in scores.items() if each["rows"]})
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Inputs broadcast against each other. Outside the domain it is NaN."""
@@ -130,14 +94,15 @@ class Solution(Surrogate):
                 jnp.nan,
             )
 
-        wide, narrow = jax.jit(means), for_float32(means)
+        ends = np.array([self.record.ranges[name] for name in self.inputs]).T
+        return self._function(means, too_fine(spanning(ends), self.schema.inputs) + self._offset)
 
-        def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
-            x = jnp.stack(jnp.broadcast_arrays(*arguments(inputs, self.schema.inputs)), axis=-1)
-            y = (wide if jax.enable_x64.value else narrow)(x.reshape(-1, x.shape[-1]))
-            return {name: y[:, i].reshape(x.shape[:-1]) for i, name in enumerate(self.outputs)}
-
-        return function
+    @functools.cached_property
+    def _offset(self) -> list[str]:
+        """The unknowns whose variation float32 would lose beside their size."""
+        low, high = np.array([self.record.ranges[name] for name in self.inputs]).T
+        x = low + (high - low) * np.random.default_rng(0).random((256, len(low)))
+        return too_fine(spanning(self._answer(x)[0]), self.schema.outputs)
 
     def parameters(self) -> Arrays:
         return prefixed("parts", named(eqx.filter(self.members, eqx.is_array)))

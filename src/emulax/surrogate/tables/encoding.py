@@ -7,8 +7,9 @@ import numpy as np
 
 from emulax.data.basis import Basis
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, input_scaler
+from emulax.data.encoders import Scaler
 from emulax.data.splits import sample
+from emulax.data.symmetry import Symmetry
 from emulax.models import linear
 from emulax.models.gp.family import pilot
 from emulax.settings.models import LinearSettings, TableSettings
@@ -35,12 +36,16 @@ def _snapped(values: np.ndarray) -> np.ndarray:
     return np.round(values * 2.0**32) / 2.0**32
 
 
+def encode_inputs(data: Dataset, settings: TableSettings) -> tuple[Scaler, Dataset]:
+    scaler = Symmetry.by_position(settings.symmetry, data.shape.inputs).scaler(data.x, data.levels)
+    return scaler, replace(data, x=_snapped(scaler.encode(data.x)))
+
+
 def encode(
     data: Dataset, settings: TableSettings, positive: np.ndarray
 ) -> tuple[Encoding, Dataset]:
     """`positive` marks the outputs that may take a power."""
-    inputs = input_scaler(data.x, data.levels)
-    data = replace(data, x=_snapped(inputs.encode(data.x)))
+    inputs, data = encode_inputs(data, settings)
     many = data.shape.outputs > MOST_SEPARATE_OUTPUTS
     powers = np.where(positive, _NAMED_POWERS[settings.transform], 1.0)
     if settings.transform == "auto" and not many:

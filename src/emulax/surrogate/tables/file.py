@@ -6,9 +6,9 @@ from emulax.data.schema import Schema
 from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import filled, named, rebuilt
 from emulax.surrogate.record import Record
-from emulax.surrogate.region import Region
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.tables.calibration import Calibration
+from emulax.surrogate.tables.entrance import Entrance
 from emulax.surrogate.tables.pipeline import Pipeline
 from emulax.surrogate.tables.spread import no_patches
 from emulax.uncertainty.blend import Blend
@@ -26,14 +26,7 @@ def model_arrays(blend: Blend, parts: list[Candidate]) -> Arrays:
     return arrays
 
 
-def other_arrays(pipeline: Pipeline) -> Arrays:
-    arrays = {}
-    for name in ("inputs", "outputs", "calibration", "region"):
-        arrays |= prefixed(name, named(getattr(pipeline, name)))
-    return arrays
-
-
-def restored(schema: Schema, record: Record, arrays: Arrays) -> Pipeline:
+def restored_model(schema: Schema, record: Record, arrays: Arrays) -> Blend:
     def model(place: int, part: Candidate) -> AbstractModel:
         restored = part.family.restore(
             section(f"parts.{place}", arrays), part.settings, schema.levels
@@ -41,10 +34,18 @@ def restored(schema: Schema, record: Record, arrays: Arrays) -> Pipeline:
         basis = section("basis", arrays)
         return Reduced(restored, rebuilt(Basis, basis)) if basis else restored
 
+    return Blend(tuple(model(*each) for each in enumerate(record.parts)), arrays["weights"])
+
+
+def other_arrays(pipeline: Pipeline) -> Arrays:
+    arrays = named(pipeline.entrance) | prefixed("outputs", named(pipeline.outputs))
+    return arrays | prefixed("calibration", named(pipeline.calibration))
+
+
+def restored(schema: Schema, record: Record, arrays: Arrays) -> Pipeline:
     return Pipeline(
-        Scaler.restored(section("inputs", arrays)),
-        Blend(tuple(model(*each) for each in enumerate(record.parts)), arrays["weights"]),
+        Entrance.restored(schema, record, arrays),
+        restored_model(schema, record, arrays),
         filled(Calibration(no_patches(), 0, 0), section("calibration", arrays)),
         Scaler.restored(section("outputs", arrays)),
-        rebuilt(Region, section("region", arrays), levels=schema.levels),
     )

@@ -1,23 +1,27 @@
-"""Fit a surrogate to a table of runs."""
+"""Fit a surrogate to a table of runs: one model of its numbers, and one of each class output."""
 
-from emulax.data.roles import Request, assign
-from emulax.data.runs import read_runs
+from dataclasses import replace
+
+from emulax.data.roles import Request, Roles, assign
+from emulax.data.runs import Runs, read_runs
 from emulax.data.summaries import without_summaries
+from emulax.data.symmetry import Symmetry
 from emulax.data.table import Table
 from emulax.errors import InputError
+from emulax.models.gp.inducing import note_excess
 from emulax.settings.models import FieldSettings, TableSettings
+from emulax.surrogate.classes.table import fit_classes
+from emulax.surrogate.joined import Joined
 from emulax.surrogate.order import Order
+from emulax.surrogate.rows import RowSurrogate
 from emulax.surrogate.tables import plan
-from emulax.surrogate.tables.assembly import assemble
-from emulax.surrogate.tables.recording import record_of
+from emulax.surrogate.tables.numbers import fit_numbers
+from emulax.surrogate.tables.recording import Task
 from emulax.surrogate.tables.screening import announce, screen, warn_of_results
-from emulax.surrogate.tables.surrogate import TableSurrogate
 
 
-def fit_table(table: Table, request: Request, order: Order) -> TableSurrogate:
-    settings = order.settings
-    assert isinstance(settings, TableSettings)
-    if FieldSettings.sharing(settings) != FieldSettings(diverged=settings.diverged):
+def fit_table(table: Table, request: Request, order: Order) -> RowSurrogate:
+    if FieldSettings.sharing(order.settings) != FieldSettings(diverged=order.settings.diverged):
         raise InputError(f"scaling and periodic are for fields, and {table.source} has none.")
     table = without_summaries(table)
     roles = assign(
@@ -28,14 +32,30 @@ def fit_table(table: Table, request: Request, order: Order) -> TableSurrogate:
         categorical=request.categorical,
         group=request.group,
         missing=request.missing,
+        classes=True,
     )
     runs = read_runs(table, roles, request.missing, request.accept)
     if request.inputs is None:
         warn_of_results(runs)
     announce(roles, runs.data)
+    note_excess(getattr(order.settings, "inducing", None), runs.data.x)
 
-    seconds, job = order.started(plan.default_time_limit(len(runs.data)))
-    screened = screen(runs, settings, request.accept)
-    built = assemble(screened.usable, order.model, settings, seconds, job)
-    record = record_of(built, screened, runs.schema, roles, order.model, settings, job)
-    return TableSurrogate(runs.schema, record, built.pipeline)
+    numbers = [place for place, each in enumerate(runs.schema.outputs) if not each.labels]
+    sets = [[place] for place, each in enumerate(runs.schema.outputs) if each.labels]
+    sets = [numbers] * bool(numbers) + sets
+    seconds, job = order.started(plan.default_time_limit(len(runs.data)) * len(sets))
+    members: list[RowSurrogate] = []
+    for turn, columns in enumerate(sets):
+        task = _task(runs.of_outputs(columns), roles, request, order)
+        own = job._replace(deadline=job.deadline.share(1 / (len(sets) - turn)))
+        fit = fit_numbers if columns is numbers else fit_classes
+        members.append(fit(task, seconds / len(sets), own))
+    return members[0] if len(members) == 1 else Joined.of(members)
+
+
+def _task(runs: Runs, roles: Roles, request: Request, order: Order) -> Task:
+    assert isinstance(order.settings, TableSettings)
+    symmetry = Symmetry.parse(order.settings.symmetry, runs.schema.inputs)
+    settings = replace(order.settings, symmetry=symmetry.text or None)
+    screened = screen(runs, settings, request.accept, symmetry)
+    return Task(runs.schema, roles, screened, order.model, settings, order.settings)

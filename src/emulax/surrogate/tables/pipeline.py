@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from emulax.data.encoders import Scaler, Values
-from emulax.surrogate.region import Region
 from emulax.surrogate.tables.calibration import Calibration
+from emulax.surrogate.tables.entrance import Entrance
 from emulax.uncertainty.blend import Blend
 from emulax.uncertainty.predictive import Predictive
 
@@ -26,24 +26,17 @@ class Answer(NamedTuple):
 
 
 class Pipeline(eqx.Module):
-    inputs: Scaler
+    entrance: Entrance
     model: Blend
     calibration: Calibration
     outputs: Scaler
-    region: Region
-
-    def encoded(self, raw: Values) -> Values:
-        # Nothing is known this far out, and squares stay finite.
-        return self.inputs.encode(raw).clip(-1e12, 1e12)
 
     def answer(self, raw: Float[Array, "rows inputs"]) -> Answer:
-        complete = ~jnp.isnan(raw).any(axis=1, keepdims=True)
-        x = self.encoded(jnp.where(complete, raw, 0))
+        x, complete, in_range = self.entrance(raw)
         moments = self.model.predict(x)
         spread = self.calibration.spread(x, moments)
         location = jnp.where(complete, moments.mean, jnp.nan)
         predictive = self.predictive(location, jnp.where(complete, spread, jnp.nan))
-        in_range = complete[:, 0] & self.region.contains(x)
         return Answer(*predictive.mean_and_std(), in_range, *predictive[:2], *moments[1:])
 
     def predictive(self, location: Values, spread: Values) -> Predictive:

@@ -1,6 +1,7 @@
 """Gather what a finished fit should remember."""
 
 from dataclasses import asdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,58 +13,77 @@ from emulax.models.family import Job
 from emulax.settings.models import TableSettings
 from emulax.storage.arrays import Arrays
 from emulax.surrogate.record import Record, versions
-from emulax.surrogate.tables.assembly import Assembly
+from emulax.surrogate.registry import Candidate
+from emulax.surrogate.scores import Scores
+from emulax.surrogate.tables.entrance import Entrance
 from emulax.surrogate.tables.screening import Screened
-from emulax.surrogate.verdict import diverged_caveat, judge
+from emulax.surrogate.verdict import Verdict, diverged_caveat, judge
 
 MOST_KEPT_ROWS = 2000
 
 
-def record_of(
-    built: Assembly,
-    runs: Screened,
-    schema: Schema,
-    roles: Roles,
-    model: str,
-    settings: TableSettings,
-    job: Job,
-) -> Record:
-    def by_output(values: list) -> dict:
-        return dict(zip(roles.outputs, values, strict=True))
+class Task(NamedTuple):
+    """The outputs of a table that one model answers for."""
 
+    schema: Schema
+    roles: Roles
+    runs: Screened
+    model: str
+    settings: TableSettings
+    """With any symmetry by position."""
+    asked: TableSettings
+
+
+def verdicts(task: Task, scores: list[Scores], entrance: Entrance) -> list[Verdict]:
     def caveats(name: str) -> list[str]:
         found = []
-        if built.pipeline.region.most_moved < len(roles.inputs):
+        if entrance.region.most_moved < len(task.schema.inputs):
             found.append(
                 "The runs vary one input at a time, so these scores cannot see interactions; a "
                 "query that moves two inputs is out of range."
             )
-        if name in runs.diverged:
-            found.append(diverged_caveat(runs.diverged[name]))
+        if name in task.runs.diverged:
+            found.append(diverged_caveat(task.runs.diverged[name]))
         return found
 
-    scores = by_output([built.outcomes.scores(column) for column in range(len(roles.outputs))])
-    limits = np.transpose([runs.usable.x.min(axis=0), runs.usable.x.max(axis=0)])
+    pairs = zip(task.schema.outputs, scores, strict=True)
+    return [judge(own, output.unit, caveats(output.name)) for output, own in pairs]
+
+
+def record_of(
+    task: Task,
+    parts: list[Candidate],
+    job: Job,
+    *,
+    validation: list[Scores],
+    verdict: list[Verdict],
+    candidates: list[dict],
+    held_out: Arrays,
+) -> Record:
+    def by_output(values: list) -> dict:
+        return dict(zip((each.name for each in task.schema.outputs), values, strict=True))
+
+    runs, roles = task.runs, task.roles
     return Record(
-        model=model,
-        settings=asdict(settings),
-        parts=built.parts,
+        model=task.model,
+        settings=asdict(task.asked),
+        parts=parts,
         seed=job.seed,
         stopped_by_time=job.deadline.cut_short,
         rows=len(runs.usable),
-        ranges=dict(zip(roles.inputs, limits.tolist(), strict=True)),
+        ranges=dict(zip(roles.inputs, runs.limits.tolist(), strict=True)),
         unused=roles.unused,
         group=roles.group,
         failed=by_output((~runs.every.observed).sum(axis=0).tolist()),
-        validation=scores,
-        verdict=by_output([judge(scores[y.name], y.unit, caveats(y.name)) for y in schema.outputs]),
-        candidates=[each | {"rmse": by_output(each["rmse"])} for each in built.held.comparison],
+        validation=by_output(validation),
+        verdict=by_output(verdict),
+        candidates=[each | {"rmse": by_output(each["rmse"])} for each in candidates],
         versions=versions(),
-        samples=_samples(runs.every, runs.usable, built),
+        samples=_samples(runs.every, runs.usable, held_out),
     )
 
 
-def _samples(every: Dataset, usable: Dataset, built: Assembly) -> Arrays:
+def _samples(every: Dataset, usable: Dataset, held_out: Arrays) -> Arrays:
     def capped(name: str, **arrays: np.ndarray) -> Arrays:
         most = min(MOST_KEPT_ROWS, 200_000 // sum(every.shape[1:]))
         rows = sample(len(arrays["x"]), most, np.random.default_rng(0))
@@ -73,5 +93,5 @@ def _samples(every: Dataset, usable: Dataset, built: Assembly) -> Arrays:
     return (
         capped("training", x=usable.x, y=usable.y)
         | capped("failed", x=failed.x, outputs=~failed.observed)
-        | capped("held_out", x=usable.x[built.held.rows], **built.outcomes._asdict())
+        | capped("held_out", **held_out)
     )

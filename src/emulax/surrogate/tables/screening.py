@@ -10,8 +10,9 @@ import numpy as np
 from emulax.data.dataset import Dataset
 from emulax.data.roles import Roles, announce_roles
 from emulax.data.runs import Runs
-from emulax.data.splits import copies
+from emulax.data.splits import copies, groups_of
 from emulax.data.suspects import derived_inputs, echoed_outputs, swept_input
+from emulax.data.symmetry import Symmetry
 from emulax.errors import InputError, listed
 from emulax.settings.models import TableSettings
 from emulax.surrogate.tables.diverged import diverged_runs
@@ -25,12 +26,20 @@ class Screened(NamedTuple):
     usable: Dataset
     diverged: dict[str, str]
     """For each output that has any, where they are."""
+    limits: np.ndarray
+    """Each input's least and greatest value, before any symmetry folded the runs."""
 
 
-def screen(runs: Runs, settings: TableSettings, accepted: tuple[float, ...]) -> Screened:
+def screen(
+    runs: Runs, settings: TableSettings, accepted: tuple[float, ...], symmetry: Symmetry
+) -> Screened:
     data, names = runs.data, [output.name for output in runs.schema.outputs]
     wild = np.zeros(data.y.shape, bool)
-    if settings.diverged == "drop":
+    numeric = not runs.schema.outputs[0].labels
+    if symmetry.text:  # a run's mirror image is no new run
+        folded = symmetry.fold(data.x)
+        data = replace(data, x=folded, groups=groups_of(folded, data.groups))
+    if settings.diverged == "drop" and numeric:
         wild = diverged_runs(data, accepted)
     diverged = {
         name: listed((f"{runs.where(row)} ({y[row]:.4g})" for row in np.flatnonzero(rows)), 5)
@@ -41,21 +50,25 @@ def screen(runs: Runs, settings: TableSettings, accepted: tuple[float, ...]) -> 
         places = listed((f"{rows} for {name!r}" for name, rows in diverged.items()), 3)
         logger.warning(f"Left out as diverged: {places}.")
     every = replace(data, y=np.where(wild, np.nan, data.y))
-    usable = every.take(every.observed_counts() > 0)
+    succeeded = every.observed_counts() > 0
+    usable, x = every.take(succeeded), runs.data.x[succeeded]
     if usable.groups.max() + 1 < len(data) and np.any(again := copies(usable.x, usable.y)):
         logger.info(f"{again.sum():,} rows are copies of earlier ones, and count once.")
         usable = usable.take(~again)
-    if settings.transform in ("sqrt", "log") and np.any(bad := np.nanmin(usable.y, axis=0) <= 0):
+    bad = np.nanmin(usable.y, axis=0) <= 0
+    if settings.transform in ("sqrt", "log") and numeric and bad.any():
         raise InputError(
             f"transform={settings.transform} needs positive outputs, "
             f"unlike {names[bad.argmax()]!r}."
         )
-    return Screened(every, usable, diverged)
+    return Screened(every, usable, diverged, np.transpose([x.min(axis=0), x.max(axis=0)]))
 
 
 def announce(roles: Roles, data: Dataset) -> None:
-    inputs = (f"{name} (category)" if name in roles.categories else name for name in roles.inputs)
-    announce_roles(inputs, roles.outputs, roles.unused)
+    def marked(names: list[str], kind: str) -> list[str]:
+        return [f"{name} ({kind})" if name in roles.categories else name for name in names]
+
+    announce_roles(marked(roles.inputs, "category"), marked(roles.outputs, "class"), roles.unused)
     if roles.group:
         logger.info(f"Rows with the same {listed(roles.group)} are held out together.")
     elif (swept := swept_input(data.x)) is not None:
@@ -68,9 +81,10 @@ def announce(roles: Roles, data: Dataset) -> None:
 
 def warn_of_results(runs: Runs) -> None:
     names = [variable.name for variable in runs.schema.inputs]
+    numeric = [not each.labels for each in runs.schema.outputs]
     found = {
         *derived_inputs(runs.data.x, runs.data.levels),
-        *echoed_outputs(runs.data.x, runs.data.y),
+        *echoed_outputs(runs.data.x, runs.data.y[:, numeric]),
     }
     if derived := [names[column] for column in sorted(found)]:
         rest = ",".join(name for name in names if name not in derived)

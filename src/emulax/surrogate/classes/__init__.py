@@ -1,0 +1,1 @@
+"""Surrogates of one class output, from a table or from images."""
