@@ -50,7 +50,7 @@ def inspect(model: Model, as_json: Json = False) -> None:
     for each in surrogate.schema.outputs:
         power, failed = facts.get("powers", {}).get(each.name, 1), record.failed[each.name]
         notes = [f"{failed:,} failed runs"] * (failed > 0)
-        notes += [listed(each.labels)] * bool(each.labels)
+        notes += filter(None, [listed(each.labels), facts.get("supports", {}).get(each.name)])
         notes += [f"modelled as power {power:g}" if power else "modelled as log"] * (power != 1)
         rows.append((each.name, role("output", each), each.unit, ", ".join(notes)))
     rows += [(name, "unused", "", reason) for name, reason in record.unused.items()]

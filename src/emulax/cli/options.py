@@ -8,14 +8,13 @@ from typer import Argument, Option
 from emulax.errors import InputError
 
 Model = Annotated[Path, Argument(metavar="MODEL.emx", help="A model file.", show_default=False)]
-Data = Annotated[
-    list[str],
-    Argument(
-        metavar="DATA...",
-        help="Text, Excel, Parquet, .npz, .h5 or .mat. A dash is standard input.",
-        show_default=False,
-    ),
-]
+_DATA = Argument(
+    metavar="DATA...",
+    help="Text, Excel, Parquet, .npz, .h5 or .mat. A dash is standard input.",
+    show_default=False,
+)
+Data = Annotated[list[str], _DATA]
+MaybeData = Annotated[list[str] | None, _DATA]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Decimal = Annotated[
     str | None, Option(metavar="MARK", help="'.' or ',', if numbers such as 1,234 are ambiguous.")

@@ -1,21 +1,26 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import emulax
-from emulax.cli.options import Copies, Data, Decimal, Level, Model, Sheet, given_copies
+from emulax.cli.options import Copies, Decimal, Level, MaybeData, Model, Sheet, given_copies
 from emulax.errors import InputError, listed
 from emulax.storage.atomic import check_writable
 
+if TYPE_CHECKING:
+    from emulax.data.table import Table
+
 logger = logging.getLogger(__name__)
+
+MOST_DRAWN = 10**8
 
 
 def predict(
     model: Model,
-    data: Data,
+    data: MaybeData = None,
     level: Level = 0.9,
     out: Annotated[
         Path | None,
@@ -29,6 +34,10 @@ def predict(
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Bands that hold whole fields, not single points.")
     ] = False,
+    samples: Annotated[
+        int | None, Option(metavar="N", help="Write N draws of each row, not a summary.")
+    ] = None,
+    seed: Annotated[int, Option(help="Of the draws.")] = 0,
     copies: Copies = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
@@ -37,19 +46,26 @@ def predict(
     from emulax.data import writers
 
     surrogate = emulax.load(model)
+    if (samples is not None and samples < 1) or seed < 0:
+        raise InputError("--samples must be at least 1, and --seed at least 0.")
+    if not data and surrogate.inputs:
+        raise InputError(f"Give a file with the inputs: {listed(surrogate.inputs)}.")
     if out:
         writers.check_suffix(out, surrogate.suffixes)
-        check_writable(out, [model, *data, *filter(None, [copies])])
+        check_writable(out, [model, *(data or ()), *filter(None, [copies])])
     rollout: dict[str, Any] = {} if steps is None else {"steps": steps}
     band: dict[str, Any] = {"simultaneous": True} if simultaneous else {}
     if (rollout or band) and surrogate.kind != "fields":
         raise InputError("--steps and --simultaneous are for models of fields.")
     own = rollout | given_copies(copies, surrogate.kind)
-    prediction = surrogate.predict(data, sheet=sheet, decimal=decimal, **own)
-    if out:
+    prediction = surrogate.predict(data or None, sheet=sheet, decimal=decimal, **own)
+    table = _draws(prediction, samples, seed) if samples else None
+    if out and table:
+        writers.write_table(table, out)
+    elif out:
         prediction.save(out, level, **band)
     else:
-        table = prediction.to_table(level, **band)
+        table = table or prediction.to_table(level, **band)
         sys.stdout.flush()
         writers.write_text(table, sys.stdout.buffer)
         sys.stdout.buffer.flush()
@@ -66,3 +82,13 @@ def predict(
     logger.info(f"{outside:,} of {runs} are outside {known}.")
     if weak := [name for name, verdict in surrogate.verdict.items() if verdict.trust == "none"]:
         logger.warning(f"Do not trust {listed(map(repr, weak))}: see `emulax inspect`.")
+
+
+def _draws(prediction: "emulax.Prediction", count: int, seed: int) -> "Table":
+    from emulax.surrogate.rows import RowPrediction
+
+    if not isinstance(prediction, RowPrediction):
+        raise InputError("--samples writes a table. Draw fields in Python, with `sample`.")
+    if (values := count * len(prediction) * len(prediction.outputs)) > MOST_DRAWN:
+        raise InputError(f"That would be {values:,} draws, and the limit is {MOST_DRAWN:,}.")
+    return prediction.sample_table(count, seed=seed)

@@ -48,6 +48,7 @@ def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
     classes = {name: each for name, each in scores.items() if "confusion" in each}
     relative = ["relative_l2"] * any("relative_l2" in each for each in scores.values())
     keys = "rows", *relative, "rmse", "mae", "r2", "nll", "coverage"
+    keys += ("joint_nll",) * any("joint_nll" in each for each in scores.values())
     table(keys, {name: each for name, each in scores.items() if name not in classes})
     table(("rows", "accuracy", "log_loss", "calibration_error"), classes)
     for name, each in classes.items():

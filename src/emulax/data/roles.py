@@ -80,6 +80,7 @@ def assign(
     group: Names = (),
     missing: tuple[float, ...] = (),
     classes: bool = False,
+    needs_inputs: bool = True,
 ) -> Roles:
     """With `classes`, an output can be a category too."""
 
@@ -131,11 +132,12 @@ def assign(
         # Held-out groups would all be labels that the model has never seen.
         unused[groups[0]] = "names the groups"
         chosen.remove(groups[0])
-    if not chosen:
+    if not chosen and needs_inputs:
         why = listed(f"{name!r} ({reason})" for name, reason in unused.items())
         raise InputError(
             f"{table.source} has no input columns"
             + (f", as these are unused: {why}. Name the inputs with --inputs." if why else ".")
+            + " For a density without inputs, use --model flow." * classes
         )
     categories = {name for name in chosen if name in declared or _is_text(columns[name])}
     status += [name for name in labelled if is_status(name, table.columns[name])]
@@ -143,7 +145,7 @@ def assign(
 
 
 def announce_roles(inputs: Iterable[str], outputs: Iterable[str], unused: dict[str, str]) -> None:
-    logger.info(f"Inputs: {listed(inputs, 30)}")
+    logger.info(f"Inputs: {listed(inputs, 30) or 'none'}")
     logger.info(f"Outputs: {listed(outputs, 30)}")
     if unused:
         asked = {"ignored", "not among --inputs"}.issuperset(unused.values())

@@ -76,11 +76,16 @@ def read_runs(
             f"{MOST_FEATURES:,}. Choose with --inputs or --ignore."
         )
     _report_failures(table, roles.outputs, without_results)
-    x = np.column_stack([values[name] for name in roles.inputs])
+    x = np.column_stack([y[:, :0], *(values[name] for name in roles.inputs)])
     rows = np.flatnonzero(~np.isnan(x).any(axis=1))
     x, y = x[rows], y[rows]
     declared = _declared_groups(table, roles.group)[rows] if roles.group else None
-    data = Dataset(x, y, groups_of(x, declared) if len(x) else rows, schema.levels)
+    data = Dataset(
+        x,
+        y,
+        groups_of(x if roles.inputs else rows[:, None], declared) if len(x) else rows,
+        schema.levels,
+    )
     for name, observed in zip(roles.outputs, data.observed.T, strict=True):
         if (count := len(np.unique(data.groups[observed]))) < FEWEST_RUNS:
             what = (

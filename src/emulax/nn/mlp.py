@@ -3,6 +3,7 @@ from collections.abc import Callable
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -34,7 +35,7 @@ class MLP(eqx.Module):
         shapes = list(itertools.pairwise([inputs, *[width] * depth, outputs]))
         gains = [1.0] * depth + [last_gain]
         self.weights = [
-            rng.normal(0, gain / np.sqrt(shape[0]), shape).astype(np.float32)
+            rng.normal(0, gain / np.sqrt(shape[0] or 1), shape).astype(np.float32)
             for shape, gain in zip(shapes, gains, strict=True)
         ]
         self.biases = [np.zeros(shape[1], np.float32) for shape in shapes]
@@ -43,3 +44,9 @@ class MLP(eqx.Module):
         for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             x = self.activation(x @ weight + bias)
         return x @ self.weights[-1] + self.biases[-1]
+
+    def by_column(self, x: Float[Array, "inputs rows"]) -> Float[Array, "outputs rows"]:
+        """The same, transposed at both ends."""
+        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            x = self.activation(jnp.matmul(weight.T, x) + bias[:, None])
+        return jnp.matmul(self.weights[-1].T, x) + self.biases[-1][:, None]

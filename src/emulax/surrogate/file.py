@@ -20,6 +20,7 @@ _KINDS = {
     "table": "emulax.surrogate.tables.surrogate:TableSurrogate",
     "fields": "emulax.surrogate.fields.surrogate:FieldSurrogate",
     "classes": "emulax.surrogate.classes.table:TableClassifier",
+    "flow": "emulax.surrogate.flows.surrogate:FlowSurrogate",
     "images": "emulax.surrogate.classes.images:ImageClassifier",
     "joined": "emulax.surrogate.joined:Joined",
     "solution": "emulax.surrogate.solutions.surrogate:Solution",

@@ -88,7 +88,10 @@ def _fitted(source: Source, request: Request, order: Order, operator: bool) -> S
         return fit_images(*images, request, order)
     if request.copies is not None or getattr(order.settings, "augment", None):
         raise InputError("augment and copies are for labelled images. Tables take a symmetry.")
-    found = training_source(source, request, insist=operator)
+    if order.model == "flow":
+        found, request = _as_columns(source, request)
+    else:
+        found = training_source(source, request, insist=operator)
     if not isinstance(found, Table):
         from emulax.surrogate.fields.fit import fit_fields
 
@@ -102,6 +105,26 @@ def _fitted(source: Source, request: Request, order: Order, operator: bool) -> S
     from emulax.surrogate.tables.fit import fit_table
 
     return fit_table(found, request, order)
+
+
+def _as_columns(source: Source, request: Request) -> tuple[Table, Request]:
+    """An array of several columns stands for all of them."""
+    if request.along:
+        raise InputError("A flow takes a table, with a column for each point of a curve.")
+    table, arrays = source.table("x"), source.arrays() or {}
+
+    def widened(patterns: Names) -> list[str]:
+        given = (
+            patterns.split(",")
+            if isinstance(patterns, str) and arrays
+            else np.ravel(patterns).tolist()
+        )
+        return [
+            f"{each}_*" if each in arrays and each not in table.columns else each for each in given
+        ]
+
+    inputs = request.inputs and widened(request.inputs)
+    return table, replace(request, outputs=widened(request.outputs), inputs=inputs)
 
 
 def _with_outputs(source: Source, y: Any, request: Request, fields: bool) -> tuple[Source, Request]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from emulax.errors import InputError, suggestion
 from emulax.settings.base import Settings
+from emulax.settings.flows import FlowSettings
 from emulax.settings.models import (
     AutoSettings,
     GPSettings,
@@ -41,18 +42,20 @@ _OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {
     "unet": (OperatorSettings, "emulax.models.operator.architectures:UNetFamily"),
     "dense-ed": (OperatorSettings, "emulax.models.operator.architectures:DenseEDFamily"),
 }
+_OTHERS: dict[str, type[ModelSettings]] = {"flow": FlowSettings}
+"""Models with a kind of surrogate to themselves."""
 
 FAMILY_NAMES = tuple(_FAMILIES)
 OPERATOR_NAMES = tuple(_OPERATORS)
-MODEL_NAMES = ("auto", *FAMILY_NAMES, *OPERATOR_NAMES)
-STORED_NAMES = (*FAMILY_NAMES, *OPERATOR_NAMES, "pinn")
+MODEL_NAMES = ("auto", *FAMILY_NAMES, *_OTHERS, *OPERATOR_NAMES)
+STORED_NAMES = (*MODEL_NAMES[1:], "pinn")
 
 
 def settings_class(model: str) -> type[ModelSettings]:
     model = model.strip().lower()
     if model not in MODEL_NAMES:
         raise InputError(f"There is no model {model!r}. {suggestion(model, MODEL_NAMES)}")
-    return AutoSettings if model == "auto" else (_FAMILIES | _OPERATORS)[model][0]
+    return (_OTHERS | {"auto": AutoSettings}).get(model) or (_FAMILIES | _OPERATORS)[model][0]
 
 
 def stored_settings(model: str) -> type[Settings]:

@@ -16,6 +16,7 @@ from emulax.data.arrays import as_table, joined
 from emulax.data.names import ByName
 from emulax.data.queries import query
 from emulax.data.runs import known_runs
+from emulax.data.schema import Schema
 from emulax.data.summaries import without_summaries
 from emulax.data.table import TABLE_SUFFIXES, Table
 from emulax.errors import InputError, listed
@@ -49,6 +50,25 @@ class RowPrediction(Prediction):
     def complete(self) -> np.ndarray:
         return ~np.isnan(self._query.x.sum(axis=1))
 
+    def log_prob(self, results: Any) -> np.ndarray:
+        """Each row's joint log likelihood of these results, in raw units."""
+        raise InputError("Only a flow has a joint likelihood. `evaluate` gives each output's.")
+
+    def _results(self, results: Any, schema: Schema) -> np.ndarray:
+        """Rows by outputs. One row of results serves every query, and one query every result."""
+        y = query(as_table(results, self.outputs), schema.outputs, schema.missing)
+        if len(self) != len(y) and 1 not in (len(self), len(y)):
+            raise InputError(f"The prediction has {len(self):,} rows, and the results {len(y):,}.")
+        return np.broadcast_to(y, (max(len(y), len(self)), y.shape[1]))
+
+    def sample_table(self, count: int, *, seed: int = 0) -> Table:
+        """Each row of the query `count` times, with the draw's number and each output's value."""
+        drawn, own = self.sample(count, seed=seed), self._query.table.columns
+        added = {"draw": np.tile(np.arange(count), len(self))}
+        added |= {f"{name}_sample": values.T.ravel() for name, values in drawn.items()}
+        added |= {"in_range": np.repeat(self.in_range, count)}
+        return Table(beside({name: np.repeat(own[name], count) for name in own}, added))
+
     def columns(self, level: float) -> ByOutput:
         """What the predicted table says of the outputs."""
         return self._summaries(self.interval(level))
@@ -77,7 +97,7 @@ class RowSurrogate(Surrogate):
         self, data: Any, *, sheet: str | None = None, decimal: str | None = None
     ) -> RowPrediction:
         """Predict a file, DataFrame or dict by column name, or an array in `inputs` order."""
-        table = as_table(data, self.inputs, sheet=sheet, decimal=decimal)
+        table = as_table(data, self.inputs or self.outputs, sheet=sheet, decimal=decimal)
         self._refuse_longer_rows(table)
         x = query(table, self.schema.inputs, self.schema.missing)
         index = data.index if hasattr(data, "iloc") and len(data) == len(x) else None

@@ -27,4 +27,5 @@ def named_optimizer(name: str, rate: float, decay: float) -> optax.GradientTrans
         return optax.chain(optax.clip_by_global_norm(1.0), optax.sgd(rate, momentum=0.9))
     if name == "soap":
         return soap(rate, weight_decay=decay, mask=_decays)
-    return optax.adamw(rate, b2=0.99, weight_decay=decay, mask=_decays)
+    adam = optax.adamw(rate, b2=0.99, weight_decay=decay, mask=_decays)
+    return optax.chain(optax.clip_by_global_norm(5.0), adam) if name == "clipped" else adam

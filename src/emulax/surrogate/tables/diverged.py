@@ -13,8 +13,10 @@ from emulax.surrogate.tables.encoding import MOST_SEPARATE_OUTPUTS, encode
 from emulax.uncertainty.model import moments
 
 
-def diverged_runs(data: Dataset, accepted: tuple[float, ...] = ()) -> np.ndarray:
-    """A mask by row and output."""
+def diverged_runs(
+    data: Dataset, accepted: tuple[float, ...] = (), *, stochastic: bool = False
+) -> np.ndarray:
+    """A mask by row and output. A `stochastic` output may have a rare mode far from the rest."""
     far, absurd = np.zeros((2, *data.y.shape), bool)
     for column, observed in enumerate(data.observed.T):
         rows = np.flatnonzero(observed & ~np.isin(data.y[:, column], accepted))
@@ -25,6 +27,8 @@ def diverged_runs(data: Dataset, accepted: tuple[float, ...] = ()) -> np.ndarray
             # A response that grows by decades is not absurd, but one that skips many is.
             in_logs = y.min() <= 0 or _beyond_a_gap(np.log(y), 2, len(y) // 3)
             absurd[rows, column] = _beyond_a_gap(y, 1000, len(y) // 3) & in_logs
+    if stochastic:
+        return absurd
     if data.shape.outputs > MOST_SEPARATE_OUTPUTS:
         # Single points of a curve may well be extreme, though not beside every curve's peak.
         sizes = np.abs(np.nan_to_num(data.y))

@@ -1,22 +1,32 @@
 """Fit a table's numeric outputs: compare, choose, calibrate, then fit on every row."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from emulax.models.family import Job
+from emulax.surrogate.scores import Outcomes
 from emulax.surrogate.tables.assembly import compare, refit
 from emulax.surrogate.tables.encoding import encode
 from emulax.surrogate.tables.entrance import Entrance
 from emulax.surrogate.tables.pipeline import Pipeline
-from emulax.surrogate.tables.recording import Task, record_of, verdicts
+from emulax.surrogate.tables.recording import Task, caveats, record_of
 from emulax.surrogate.tables.surrogate import TableSurrogate
 from emulax.surrogate.tables.validation import choose, validate
+from emulax.surrogate.verdict import judge
 from emulax.training.cores import one_blas_thread
 
 
+class Numbers(NamedTuple):
+    surrogate: TableSurrogate
+    rows: np.ndarray
+    """The usable runs that were scored."""
+    outcomes: Outcomes
+
+
 @one_blas_thread
-def fit_numbers(task: Task, seconds: float, job: Job) -> TableSurrogate:
+def fit_numbers(task: Task, seconds: float, job: Job) -> Numbers:
     data, settings, rng = task.runs.usable, task.settings, np.random.default_rng(job.seed)
     encode_rows = functools.partial(
         encode, settings=settings, positive=np.nanmin(data.y, axis=0) > 0
@@ -35,9 +45,12 @@ def fit_numbers(task: Task, seconds: float, job: Job) -> TableSurrogate:
         parts,
         job,
         validation=scores,
-        verdict=verdicts(task, scores, entrance),
+        verdict=[
+            judge(own, output.unit, caveats(task, entrance, output.name))
+            for output, own in zip(task.schema.outputs, scores, strict=True)
+        ],
         candidates=held.comparison,
         held_out={"x": data.x[held.rows], **outcomes._asdict()},
     )
     pipeline = Pipeline(entrance, blend, calibration, encoding.outputs)
-    return TableSurrogate(task.schema, record, pipeline)
+    return Numbers(TableSurrogate(task.schema, record, pipeline), held.rows, outcomes)

@@ -17,7 +17,7 @@ from emulax.surrogate.registry import Candidate
 from emulax.surrogate.scores import Scores
 from emulax.surrogate.tables.entrance import Entrance
 from emulax.surrogate.tables.screening import Screened
-from emulax.surrogate.verdict import Verdict, diverged_caveat, judge
+from emulax.surrogate.verdict import Verdict, diverged_caveat
 
 MOST_KEPT_ROWS = 2000
 
@@ -34,20 +34,16 @@ class Task(NamedTuple):
     asked: TableSettings
 
 
-def verdicts(task: Task, scores: list[Scores], entrance: Entrance) -> list[Verdict]:
-    def caveats(name: str) -> list[str]:
-        found = []
-        if entrance.region.most_moved < len(task.schema.inputs):
-            found.append(
-                "The runs vary one input at a time, so these scores cannot see interactions; a "
-                "query that moves two inputs is out of range."
-            )
-        if name in task.runs.diverged:
-            found.append(diverged_caveat(task.runs.diverged[name]))
-        return found
-
-    pairs = zip(task.schema.outputs, scores, strict=True)
-    return [judge(own, output.unit, caveats(output.name)) for output, own in pairs]
+def caveats(task: Task, entrance: Entrance | None, output: str) -> list[str]:
+    found = []
+    if entrance and entrance.region.most_moved < len(task.schema.inputs):
+        found.append(
+            "The runs vary one input at a time, so these scores cannot see interactions; a "
+            "query that moves two inputs is out of range."
+        )
+    if output in task.runs.diverged:
+        found.append(diverged_caveat(task.runs.diverged[output]))
+    return found
 
 
 def record_of(

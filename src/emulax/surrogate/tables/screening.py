@@ -14,6 +14,7 @@ from emulax.data.splits import copies, groups_of
 from emulax.data.suspects import derived_inputs, echoed_outputs, swept_input
 from emulax.data.symmetry import Symmetry
 from emulax.errors import InputError, listed
+from emulax.settings.flows import FlowSettings
 from emulax.settings.models import TableSettings
 from emulax.surrogate.tables.diverged import diverged_runs
 
@@ -24,6 +25,8 @@ class Screened(NamedTuple):
     every: Dataset
     """All runs, with diverged values made missing."""
     usable: Dataset
+    rows: np.ndarray
+    """The usable runs' places among all."""
     diverged: dict[str, str]
     """For each output that has any, where they are."""
     limits: np.ndarray
@@ -36,11 +39,12 @@ def screen(
     data, names = runs.data, [output.name for output in runs.schema.outputs]
     wild = np.zeros(data.y.shape, bool)
     numeric = not runs.schema.outputs[0].labels
+    stochastic = isinstance(settings, FlowSettings)
     if symmetry.text:  # a run's mirror image is no new run
         folded = symmetry.fold(data.x)
         data = replace(data, x=folded, groups=groups_of(folded, data.groups))
     if settings.diverged == "drop" and numeric:
-        wild = diverged_runs(data, accepted)
+        wild = diverged_runs(data, accepted, stochastic=stochastic)
     diverged = {
         name: listed((f"{runs.where(row)} ({y[row]:.4g})" for row in np.flatnonzero(rows)), 5)
         for name, y, rows in zip(names, data.y.T, wild.T, strict=True)
@@ -50,18 +54,19 @@ def screen(
         places = listed((f"{rows} for {name!r}" for name, rows in diverged.items()), 3)
         logger.warning(f"Left out as diverged: {places}.")
     every = replace(data, y=np.where(wild, np.nan, data.y))
-    succeeded = every.observed_counts() > 0
-    usable, x = every.take(succeeded), runs.data.x[succeeded]
-    if usable.groups.max() + 1 < len(data) and np.any(again := copies(usable.x, usable.y)):
+    rows = np.flatnonzero(every.observed_counts() > 0)
+    usable, x = every.take(rows), runs.data.x[rows]
+    repeated = usable.groups.max() + 1 < len(data) and not stochastic
+    if repeated and np.any(again := copies(usable.x, usable.y)):
         logger.info(f"{again.sum():,} rows are copies of earlier ones, and count once.")
-        usable = usable.take(~again)
+        usable, rows = usable.take(~again), rows[~again]
     bad = np.nanmin(usable.y, axis=0) <= 0
     if settings.transform in ("sqrt", "log") and numeric and bad.any():
         raise InputError(
             f"transform={settings.transform} needs positive outputs, "
             f"unlike {names[bad.argmax()]!r}."
         )
-    return Screened(every, usable, diverged, np.transpose([x.min(axis=0), x.max(axis=0)]))
+    return Screened(every, usable, rows, diverged, np.transpose([x.min(axis=0), x.max(axis=0)]))
 
 
 def announce(roles: Roles, data: Dataset) -> None:
@@ -71,7 +76,7 @@ def announce(roles: Roles, data: Dataset) -> None:
     announce_roles(marked(roles.inputs, "category"), marked(roles.outputs, "class"), roles.unused)
     if roles.group:
         logger.info(f"Rows with the same {listed(roles.group)} are held out together.")
-    elif (swept := swept_input(data.x)) is not None:
+    elif roles.inputs and (swept := swept_input(data.x)) is not None:
         rest = ",".join(name for name in roles.inputs if name != roles.inputs[swept])
         logger.warning(
             f"The rows are sweeps of {roles.inputs[swept]!r}, and the scores will be for new "

@@ -1,0 +1,1 @@
+"""Surrogates of a table whose outputs have any joint distribution."""
