@@ -71,7 +71,7 @@ def emulax_manifold(settings):
 if __name__ == "__main__":
     serve(emulax_moons, emulax_manifold)
     if sys.argv[1] == "manifold":
-        for settings in ({}, {"keep": 0}):
+        for settings in ({}, {"steps": 1000}, {"keep": 0}, {"keep": 0, "bijection": "affine"}):
             measure(emulax_manifold, settings, repeats=1)
     else:
         for seed in range(3):

@@ -144,25 +144,31 @@ class Support(eqx.Module):
         )
 
     def decode(self, states: Values, values: Values) -> Values:
-        xp = namespace(values)
-        has_low, has_high = xp.isfinite(self.low), xp.isfinite(self.high)
-        low, high = xp.where(has_low, self.low, 0), xp.where(has_high, self.high, 0)
-        line = values * self.scale + self.centre
-        ratio = xp.exp(xp.clip(xp.where(has_low, line, -line), -340, 340))
-        one_sided = xp.where(has_low, low + ratio, high - ratio)
-        y = xp.where(has_low & has_high, high - (high - low) / (1 + ratio), one_sided)
-        y = xp.where(has_low | has_high, y, line)
-        step = xp.where(self.step > 0, self.step, 1)
-        inner = xp.clip(
-            y, xp.where(has_low, low + step / 4, y), xp.where(has_high, high - step / 4, xp.inf)
-        )
-        point = self.origin + step * xp.round((inner - self.origin) / step)
-        if xp is not np:  # a mean over draws then has the slope that it has on average
-            point += y - jax.lax.stop_gradient(y)
-        y = xp.where(self.step > 0, point, y)
-        for place in range(ATOMS):
+        """Draws are many, so what no output needs is skipped."""
+        xp, y = namespace(values), values * self.scale + self.centre
+        has_low, has_high = np.isfinite(self.low), np.isfinite(self.high)
+        low, high = np.where(has_low, self.low, 0), np.where(has_high, self.high, 0)
+        if np.any(has_low | has_high):
+            ratio = xp.exp(xp.clip(y * np.where(has_low, 1, -1), -340, 340))
+            inside = xp.where(has_low, low + ratio, high - ratio)
+            inside = xp.where(has_low & has_high, low + (high - low) / (1 + 1 / ratio), inside)
+            y = xp.where(has_low | has_high, inside, y)
+        if self.step.any():
+            step = np.where(self.step > 0, self.step, 1)
+            inside = xp.clip(y, self.low + step / 4, self.high - step / 4)
+            point = self.origin + step * xp.round((inside - self.origin) / step)
+            if xp is not np:  # a mean over draws then has the slope that it has on average
+                point += y - jax.lax.stop_gradient(y)
+            y = xp.where(self.step > 0, point, y)
+        for place in np.flatnonzero(self.allowed[:, 1:].any(axis=0)):
             y = xp.where(states == place + 1, self.atoms[:, place], y)
         return y
+
+    def on_atom(self, y: np.ndarray) -> np.ndarray:
+        found = np.zeros(y.shape, bool)
+        for atoms in self.atoms.T[self.allowed[:, 1:].any(axis=0)]:
+            found |= y == atoms
+        return found
 
     def described(self, column: int) -> str:
         """In words; empty for the whole line."""

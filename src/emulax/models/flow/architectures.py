@@ -34,7 +34,9 @@ def decided(settings: FlowSettings, spreads: np.ndarray, rows: int) -> FlowSetti
     size, keep = len(spreads), settings.keep
     if keep is None:
         enough = int(np.searchsorted(np.cumsum(spreads**2), 0.9 * np.sum(spreads**2))) + 1
-        keep = enough if size > FEW and enough <= size / 2 else 0
+        # A manifold's last axis shows as the steepest fall from there on.
+        falls = (spreads[:-1] / spreads[1:])[enough - 1 : min(2 * enough, size // 2)]
+        keep = enough + int(falls.argmax()) if size > FEW and len(falls) else 0
     if keep >= size:
         raise InputError(f"keep must be less than the {size} outputs that vary, not {keep}.")
     inner, batch = keep or size, settings.batch_size or (64 if rows < 1500 else 256)

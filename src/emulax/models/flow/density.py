@@ -118,11 +118,13 @@ def fit(
 ) -> Density:
     """A stack of members. `splits` has the rows that each learns from, and that it watches."""
 
-    def read(rows: np.ndarray) -> tuple:
+    def encoded(rows: np.ndarray) -> tuple:
         uniform = np.random.default_rng([job.seed, *rows[:16]]).random((len(rows), y.shape[1]))
         states, values, _ = support.encode(y[rows], uniform)
         return tuple(each.astype(np.float32) for each in (states, values, x[rows]))
 
+    # Values with a mass need fresh noise each time. Others are encoded once.
+    read = encoded if support.is_discrete.any() else encoded(np.arange(len(y)))
     seeds = np.random.default_rng(job.seed).integers(2**31, size=len(splits)).tolist()
     member = functools.partial(Density.build, settings, Layout.of(support), axes, x.shape[1])
     pairs, steps = list(zip(splits, seeds, strict=True)), settings.steps or 1

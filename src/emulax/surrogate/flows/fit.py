@@ -29,6 +29,8 @@ FEWEST_RUNS = 30
 MOST_OUTPUTS = 2000
 _FEWEST_SETTINGS = 50
 _MOST_HELD = 1500
+_MOST_SCORED = 50_000
+"""Values, each of which takes hundreds of draws."""
 
 
 class Fitted(NamedTuple):
@@ -104,6 +106,8 @@ def fit_flow(task: Task, job: Job, scored: np.ndarray | None = None) -> Fitted:
     mixture = Mixture(density.fit(x, data.y, support, axes, splits, settings, job), support)
 
     held = [np.flatnonzero(fold == place) for place in members[:count]]
+    most = max(500, _MOST_SCORED // len(outputs)) // len(held)
+    held = [own[sample(len(own), most, rng)] for own in held]
     each = [assess(mixture.alone(place), x[own], data.y[own]) for place, own in enumerate(held)]
     assessed, held = jax.tree.map(lambda *parts: np.concatenate(parts), *each), np.concatenate(held)
     scores = [assessed.scores(column) for column in range(len(outputs))]

@@ -58,7 +58,7 @@ def assess(mixture: Mixture, x: np.ndarray, actual: np.ndarray, level: float = 0
     from scipy.special import digamma, ndtri
 
     support = mixture.support
-    on_atom = (actual[..., None] == support.atoms).any(axis=-1)
+    on_atom = support.on_atom(actual)
 
     def placed(draws: np.ndarray, y: np.ndarray, on_atom: np.ndarray, uniform: np.ndarray) -> tuple:
         count, summary, gaps = draws.shape[2], Summary.of(draws, level), draws - y[..., None]
@@ -69,7 +69,7 @@ def assess(mixture: Mixture, x: np.ndarray, actual: np.ndarray, level: float = 0
         )
         normal = ndtri(((below + uniform * (equal + 1)) / (count + 1)).clip(1e-9, 1 - 1e-9))
         # The density from the distance to a near draw (Kozachenko and Leonenko 1987).
-        gaps = np.where((draws[..., None] == support.atoms[:, None]).any(axis=-1), np.inf, gaps)
+        gaps = np.where(support.on_atom(draws.swapaxes(1, 2)).swapaxes(1, 2), np.inf, gaps)
         reach = np.partition(np.abs(gaps), _NEIGHBOURS - 1)[..., _NEIGHBOURS - 1]
         log = digamma(_NEIGHBOURS) - digamma(count + 1) - np.log(2 * reach.clip(1e-300, 1e300))
         log += np.log(np.where(support.step > 0, support.step, 1))

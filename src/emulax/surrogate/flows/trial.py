@@ -54,7 +54,7 @@ def with_flow_if_better(task: Task, usual: Numbers, job: Job) -> RowSurrogate:
     )
     # To compare a density with a mass, it is taken over a step, or a hundredth of the spread.
     support = flow.surrogate.mixture.support
-    on_atom = (old.actual[..., None] == support.atoms).any(axis=-1)
+    on_atom = support.on_atom(old.actual)
     width = np.where(
         support.step > 0, support.step, np.where(on_atom, 0.01 * data.y.std(axis=0), 1)
     )
