@@ -71,7 +71,8 @@ def emulax_manifold(settings):
 if __name__ == "__main__":
     serve(emulax_moons, emulax_manifold)
     if sys.argv[1] == "manifold":
-        for settings in ({}, {"steps": 1000}, {"keep": 0}, {"keep": 0, "bijection": "affine"}):
+        small = {"bijection": "affine", "width": 24, "steps": 600}
+        for settings in ({}, small, {"keep": 0}, {"keep": 0, "bijection": "affine"}):
             measure(emulax_manifold, settings, repeats=1)
     else:
         for seed in range(3):

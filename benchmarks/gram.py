@@ -105,5 +105,8 @@ if __name__ == "__main__":
     for name, (*job, batches) in TIMED.items():
         print(name)
         own = measure(emulax_gram, sys.argv[1], *job, repeats=1)["s"]
-        peer = min(measure(neural_tangents, sys.argv[1], *job, n, repeats=1)["s"] for n in batches)
-        print(f"  peer / emulax: {peer / own:.1f}x")
+        peers = [
+            measure(neural_tangents, sys.argv[1], *job, n, repeats=1, timeout=400) for n in batches
+        ]
+        if all(peers):
+            print(f"  peer / emulax: {min(each['s'] for each in peers) / own:.1f}x")

@@ -6,29 +6,41 @@ from typing import TYPE_CHECKING, Any
 from emulax.errors import FitError, InputError
 
 if TYPE_CHECKING:
+    from emulax.studies.tuning import tune
     from emulax.surrogate.fit import fit
     from emulax.surrogate.prediction import Interval, Prediction
     from emulax.surrogate.solutions.solve import solve
     from emulax.surrogate.surrogate import Surrogate, load
 
-__all__ = ["FitError", "InputError", "Interval", "Prediction", "Surrogate", "fit", "load", "solve"]
+__all__ = [
+    "FitError",
+    "InputError",
+    "Interval",
+    "Prediction",
+    "Surrogate",
+    "fit",
+    "load",
+    "solve",
+    "tune",
+]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line's help does not wait for JAX.
 _HOMES = {
-    "fit": "fit",
-    "Interval": "prediction",
-    "Prediction": "prediction",
-    "Surrogate": "surrogate",
-    "load": "surrogate",
-    "solve": "solutions.solve",
+    "fit": "surrogate.fit",
+    "Interval": "surrogate.prediction",
+    "Prediction": "surrogate.prediction",
+    "Surrogate": "surrogate.surrogate",
+    "load": "surrogate.surrogate",
+    "solve": "surrogate.solutions.solve",
+    "tune": "studies.tuning",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'emulax' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"emulax.surrogate.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"emulax.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

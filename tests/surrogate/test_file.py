@@ -41,7 +41,7 @@ def test_files_of_every_format_still_predict_the_same(path):
     recorded = json.loads(path.with_suffix(".json").read_text())
     model = emulax.load(path)
     table = model.predict(recorded["query"]).to_frame()
-    single = model.record.model in (*OPERATOR_NAMES, "flow")  # these compute in float32
+    single = model.record.model in (*OPERATOR_NAMES, "flow", "cnn")  # these compute in float32
     for name, values in recorded["predicted"].items():
         assert_allclose(
             table[name], values, rtol=1e-4 if single else 1e-6, atol=1e-5 if single else 1e-9

@@ -32,7 +32,8 @@ def test_splitting_a_batch_changes_no_step(rows):
         )
 
     whole, split = trained(), trained(split=Split(rows))
-    jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-5), whole[:2], split[:2])
+    found = [(each.model, [check[:3] for check in each.history]) for each in (whole, split)]
+    jax.tree.map(lambda a, b: assert_allclose(a, b, atol=1e-5), *found)
 
 
 def test_gradients_flow_through_what_is_prepared_once():

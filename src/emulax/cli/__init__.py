@@ -15,11 +15,13 @@ import typer
 from emulax import __version__
 from emulax.cli.demo import demo
 from emulax.cli.evaluate import evaluate
+from emulax.cli.extract import extract
 from emulax.cli.fit import fit, settings_help
 from emulax.cli.inspect import inspect
 from emulax.cli.predict import predict
 from emulax.cli.printing import Notes, printable
 from emulax.cli.solve import solve
+from emulax.cli.tune import tune
 from emulax.errors import FitError, InputError
 
 app = typer.Typer(
@@ -31,7 +33,7 @@ app = typer.Typer(
 )
 app.command(epilog=settings_help())(fit)
 app.command(epilog=settings_help(("pinn",)))(solve)
-for command in (predict, evaluate, inspect, demo):
+for command in (predict, evaluate, inspect, extract, tune, demo):
     app.command()(command)
 
 
@@ -71,7 +73,12 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft file is left
     _use_compilation_cache()
-    sys.exit(run())
+    status = run()
+    hosts = sys.modules.get("emulax.training.hosts")
+    if status and hosts and hosts.several():  # an orderly exit would wait for the other processes
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def _use_compilation_cache() -> None:

@@ -1,3 +1,7 @@
+from typing import Annotated, Any
+
+from typer import Option
+
 import emulax
 from emulax.cli.options import (
     Accept,
@@ -21,22 +25,19 @@ def evaluate(
     as_json: Json = False,
     missing: Missing = None,
     accept: Accept = None,
+    with_members: Annotated[bool, Option("--members", help="Score each member too.")] = False,
     copies: Copies = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
 ) -> None:
     """Score a surrogate on runs whose results are known."""
     surrogate = emulax.load(model)
-    scores = surrogate.evaluate(
-        data,
-        level=level,
-        missing=missing or (),
-        accept=accept or (),
-        sheet=sheet,
-        decimal=decimal,
-        **given_copies(copies, surrogate.kind),
-    )
+    options: dict[str, Any] = {"level": level, "missing": missing or (), "accept": accept or ()}
+    options |= {"sheet": sheet, "decimal": decimal} | given_copies(copies, surrogate.kind)
+    members = surrogate.each_member() if with_members else []
+    scores, *others = [each.evaluate(data, **options) for each in (surrogate, *members)]
     if as_json:
-        print_json({"outputs": scores})
+        print_json({"outputs": scores} | ({"members": others} if others else {}))
     else:
-        print_scores(scores)
+        own = {f"{k}, member {i}": v for i, each in enumerate(others) for k, v in each.items()}
+        print_scores(own | scores, matrices=scores)

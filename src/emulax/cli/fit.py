@@ -1,43 +1,46 @@
 import logging
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 import emulax
+from emulax.cli import hosts
 from emulax.cli.options import (
     Accept,
+    Along,
+    Categorical,
     Copies,
     Data,
     Decimal,
+    Group,
+    Ignore,
+    Inputs,
+    Log,
     Missing,
     Out,
+    Outputs,
     Pairs,
     Seed,
     Sheet,
     given_settings,
 )
-from emulax.cli.printing import print_verdicts
+from emulax.cli.printing import print_members, print_verdicts
 from emulax.storage.atomic import check_writable
 from emulax.surrogate.registry import MODEL_NAMES, settings_class, stored_settings
 
 logger = logging.getLogger(__name__)
 
 
-def _columns(text: str) -> object:
-    return Option(metavar="NAMES", help=text)
-
-
 def fit(
     data: Data,
     out: Out,
-    outputs: Annotated[list[str] | None, _columns("What to predict: a,b or 'cp_*'.")] = None,
-    inputs: Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")] = None,
-    ignore: Annotated[list[str] | None, _columns("Columns to leave unused.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Columns whose numbers are labels.")] = None,
-    group: Annotated[
-        list[str] | None, _columns("Hold out rows together that agree in these.")
-    ] = None,
-    along: Annotated[list[str] | None, _columns("The abscissa, if outputs are curves.")] = None,
+    outputs: Outputs = None,
+    inputs: Inputs = None,
+    ignore: Ignore = None,
+    categorical: Categorical = None,
+    group: Group = None,
+    along: Along = None,
     trajectories: Annotated[
         bool, Option("--trajectories", help="Step along the outputs' second axis.")
     ] = False,
@@ -46,17 +49,38 @@ def fit(
     accept: Accept = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
-    model: Annotated[str, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = "auto",
+    model: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = None,
     members: Annotated[int | None, Option(help="Networks in an ensemble.")] = None,
+    bayesian: Annotated[bool, Option("--bayesian", help="Variational weights.")] = False,
     pairs: Pairs = None,
     seed: Seed = 0,
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="Only auto has one by default.")
     ] = None,
+    start: Annotated[
+        Path | None, Option("--from", metavar="MODEL.emx", help="Go on from it, with new runs.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on after a fit was stopped.")] = False,
+    checkpoint_seconds: Annotated[float, Option(help="Between checkpoints.")] = 60.0,
+    log: Log = None,
+    coordinator: hosts.Coordinator = None,
+    processes: hosts.Processes = None,
+    process_id: hosts.ProcessId = None,
+    slurm: hosts.Slurm = False,
 ) -> None:
     """Fit a surrogate to runs, in a table or as fields, and say how far to trust it."""
-    settings = settings_class(model).parse(given_settings(pairs, members))
-    check_writable(out, [*data, *filter(None, [copies])])
+    from emulax.training.checkpoints import discard
+
+    given = ({"bayesian": "variational"} if bayesian else {}) | given_settings(pairs, members)
+    if first := hosts.joined(coordinator, processes, process_id, slurm):
+        check_writable(out, [*data, *filter(None, [copies])])
+    if bayesian and not (model or start):
+        model = "mlp"
+    kind = settings_class(model or (emulax.load(start).record.model if start else "auto"))
+    given = kind.named(given)
+    # A stream cannot be read again, and a device has no place beside it.
+    rereadable = all(Path(each).is_file() for each in data) and (out.is_file() or not out.exists())
+    folder = Path(f"{out}.checkpoints") if rereadable else None
     surrogate = emulax.fit(
         data,
         outputs=outputs or (),
@@ -74,10 +98,21 @@ def fit(
         model=model,
         seed=seed,
         time_limit=time_limit,
-        **vars(settings),
+        progress=first,
+        start=start,
+        checkpoints=folder,
+        checkpoint_seconds=checkpoint_seconds,
+        resume=resume,
+        log=log,
+        **given,
     )
+    if not first:
+        return
     surrogate.save(out)
+    if folder:
+        discard(folder)
     logger.info(f"Saved {out}: {' + '.join(part.label for part in surrogate.record.parts)}")
+    print_members(surrogate)
     print_verdicts(surrogate)
 
 

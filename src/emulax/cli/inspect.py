@@ -5,6 +5,7 @@ import emulax
 from emulax.cli.options import Json, Model
 from emulax.cli.printing import (
     print_json,
+    print_members,
     print_rows,
     print_scores,
     print_solution,
@@ -72,7 +73,8 @@ def inspect(model: Model, as_json: Json = False) -> None:
 
 def _print_choice(surrogate: "emulax.Surrogate") -> None:
     shown, record = surrogate.outputs[:4], surrogate.record
-    if record.candidates:
+    print_members(surrogate)
+    if record.candidates and "rmse" in record.candidates[0]:
         print("\nCandidates")
         print_rows(
             ("model", "rows", *(f"rmse of {name}" for name in shown)),

@@ -39,6 +39,19 @@ Pairs = Annotated[
 Seed = Annotated[int, Option(help="The same seed gives the same model.")]
 
 
+def _columns(text: str) -> Any:
+    return Option(metavar="NAMES", help=text)
+
+
+Outputs = Annotated[list[str] | None, _columns("What to predict: a,b or 'cp_*'.")]
+Inputs = Annotated[list[str] | None, _columns("Default: all others but bookkeeping.")]
+Ignore = Annotated[list[str] | None, _columns("Columns to leave unused.")]
+Categorical = Annotated[list[str] | None, _columns("Columns whose numbers are labels.")]
+Group = Annotated[list[str] | None, _columns("Hold out rows together that agree in these.")]
+Along = Annotated[list[str] | None, _columns("The abscissa, if outputs are curves.")]
+Log = Annotated[Path | None, Option(metavar="FILE.jsonl", help="Add settings and curves to it.")]
+
+
 def given_copies(copies: Path | None, kind: str) -> dict[str, Any]:
     if copies and kind != "images":
         raise InputError("--copies is for models of images.")

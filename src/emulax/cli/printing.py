@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -40,7 +40,11 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
+def print_scores(
+    scores: Mapping[str, Mapping[str, Any]], matrices: Container[str] | None = None
+) -> None:
+    """`matrices` are the outputs whose confusion is shown; by default all."""
+
     def table(keys: Sequence[str], chosen: Mapping[str, Mapping[str, Any]]) -> None:
         if chosen:
             print_rows(("output", *keys), ([k, *map(v.get, keys)] for k, v in chosen.items()))
@@ -52,11 +56,16 @@ def print_scores(scores: Mapping[str, Mapping[str, Any]]) -> None:
     table(keys, {name: each for name, each in scores.items() if name not in classes})
     table(("rows", "accuracy", "log_loss", "calibration_error"), classes)
     for name, each in classes.items():
-        if len(labels := each["labels"]) <= _MOST_LABELS:
+        if len(labels := each["labels"]) <= _MOST_LABELS and name in (matrices or scores):
             print(f"\nActual {printable(name)} (rows) against predicted (columns)")
             print_rows(
                 ("", *labels), ([a, *b] for a, b in zip(labels, each["confusion"], strict=True))
             )
+
+
+def print_members(model: "Surrogate") -> None:
+    if len(rows := model.record.candidates) > 1 and "accuracy" in rows[0]:
+        print_rows(("held out", *list(rows[0])[1:]), (list(each.values()) for each in rows))
 
 
 def print_verdicts(model: "Surrogate") -> None:

@@ -60,12 +60,19 @@ class Batches:
         table[np.arange(self.size) < np.diff(ends)[:, None]] = order
         return table
 
-    def take(self, start: int, steps: int) -> tuple[Any, np.ndarray]:
-        """Batches by step and row, and weights that sum to one in each step."""
+    def take(
+        self, start: int, steps: int, share: tuple[int, int] = (0, 1)
+    ) -> tuple[Any, np.ndarray]:
+        """Batches by step and row, and weights that sum to one in each step.
+
+        With `share`, only that part of so many equal ones is read.
+        """
         places = (divmod(step, self.per_epoch) for step in range(start, start + steps))
         rows = np.stack([self._epoch(epoch)[batch] for epoch, batch in places])
+        rows = np.pad(rows, [(0, 0), (0, -self.size % share[1])], constant_values=-1)
         real = rows >= 0
         rows = np.where(real, rows, rows[:, :1])
         weights = real / real.sum(axis=1, keepdims=True)
+        rows, weights = (np.hsplit(each, share[1])[share[0]] for each in (rows, weights))
         flat = self._read(rows.ravel())
         return jax.tree.map(lambda each: each.reshape(*rows.shape, *each.shape[1:]), flat), weights

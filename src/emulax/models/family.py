@@ -1,13 +1,13 @@
 """What a family of models supplies in order to be fitted, chosen, saved and loaded."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from emulax.data.dataset import Dataset, Shape
 from emulax.storage.arrays import Arrays
 from emulax.storage.trees import named
-from emulax.training import Deadline
+from emulax.training import Checkpoints, Deadline
 from emulax.uncertainty.model import AbstractModel
 
 
@@ -17,6 +17,16 @@ class Job(NamedTuple):
     earlier: Sequence[Arrays] = ()
     """The states of the same model fitted to some of the rows, as places to start."""
     progress: bool = False
+    checkpoints: Checkpoints | None = None
+    callbacks: Sequence[Callable] = ()
+    start: Arrays | None = None
+    """The state of an older model, which may have seen any of the rows."""
+
+    def training(self) -> dict[str, Any]:
+        """What it passes on to `train`."""
+        return {
+            key: getattr(self, key) for key in ("deadline", "progress", "checkpoints", "callbacks")
+        }
 
 
 class AbstractFamily(abc.ABC):

@@ -24,12 +24,17 @@ class Settings:
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
+        return cls(**cls.named(values))
+
+    @classmethod
+    def named(cls, values: Mapping[str, object]) -> dict[str, Any]:
+        """Under the settings' own spellings."""
         known = [field.name for field in dataclasses.fields(cls)]
         named = {key.strip().lower().replace("-", "_"): value for key, value in values.items()}
         for key in named:
             if key not in known:
                 raise InputError(f"This model has no setting {key!r}. {suggestion(key, known)}")
-        return cls(**named)
+        return named
 
     @classmethod
     def sharing(cls, other: "Settings") -> Self:

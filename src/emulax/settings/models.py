@@ -34,6 +34,27 @@ class FieldSettings(ModelSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class BayesianSettings(ModelSettings):
+    bayesian: Literal["none", "variational", "stein"] = setting(
+        "none", "none, variational or stein."
+    )
+    temperature: float = setting(
+        0.1, "Weight of the prior; 1 is Bayes' rule.", least=1e-9, most=100
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bayesian == "stein" and getattr(self, "members", 0) < 2:
+            raise InputError("Stein's method needs two or more --members.")
+        if self.bayesian != "none" and getattr(self, "optimizer", "") == "lbfgs":
+            raise InputError("A Bayesian network cannot be trained by lbfgs.")
+
+    def decay(self, usual: float) -> float:
+        """A prior takes the place of weight decay."""
+        return usual if self.bayesian == "none" else 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
 class ImageSettings(ModelSettings):
     augment: str | None = setting(None, "Changes of an image to average over: shift(2)+rotate.")
 
@@ -107,7 +128,7 @@ class NNGPSettings(SparseGPSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MLPSettings(TableSettings):
+class MLPSettings(TableSettings, BayesianSettings):
     members: int = setting(5, "Networks in the ensemble.", least=1, most=256)
     width: int = setting(64, "Units in each hidden layer.", least=1, most=4096)
     depth: int = setting(3, "Hidden layers.", least=1, most=32)
@@ -120,3 +141,20 @@ class MLPSettings(TableSettings):
     weight_decay: float | None = setting(None, "Decoupled weight decay of adam.")
     cycles: int = setting(1, "Cosine cycles of the learning rate.", least=1)
     patience: int = setting(20, "Checks without progress before stopping.", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CNNSettings(ImageSettings, BayesianSettings):
+    members: int = setting(4, "Networks in the ensemble.", least=1, most=256)
+    width: int = setting(16, "Channels of the first convolution.", least=1, most=512)
+    depth: int | None = setting(None, "Convolutions; auto halves to 8 pixels.", least=1, most=10)
+    steps: int | None = setting(None, "Optimiser steps; auto grows with the rows.", least=1)
+    batch_size: int = setting(64, "Images in a step.", least=1)
+    learning_rate: float = setting(0.006, "Peak learning rate of Adam.", least=1e-12)
+    joint: bool = setting(False, "Train the members' mean logits under one loss.")
+    member_dropout: float = setting(0.5, "Chance that a joint member sits an image out.", most=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.joint and self.bayesian != "none":
+            raise InputError("Members are trained either jointly or as a Bayesian network.")

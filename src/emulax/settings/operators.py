@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from emulax.settings.base import setting
-from emulax.settings.models import FieldSettings
+from emulax.settings.models import BayesianSettings, FieldSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class OperatorSettings(FieldSettings):
+class OperatorSettings(FieldSettings, BayesianSettings):
     members: int = setting(1, "Networks in the ensemble.", least=1, most=64)
     width: int | None = setting(
         None, "Channels, or units in each hidden layer.", least=1, most=1024

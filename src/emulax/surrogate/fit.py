@@ -1,7 +1,9 @@
 """Fit a surrogate to runs: a table, or fields."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+import functools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,11 @@ from emulax.data.roles import Names, Request
 from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.surrogate import registry
+from emulax.surrogate.continuing import continued, start_of
 from emulax.surrogate.order import Order, report_cut
-from emulax.surrogate.surrogate import Surrogate
+from emulax.surrogate.surrogate import Surrogate, load
+from emulax.surrogate.tracking import Log, facts
+from emulax.training import Check, Checkpoints
 
 
 def fit(
@@ -34,10 +39,16 @@ def fit(
     copies: Any = None,
     sheet: str | None = None,
     decimal: str | None = None,
-    model: str = "auto",
+    model: str | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     progress: bool = True,
+    start: "Surrogate | str | os.PathLike[str] | None" = None,
+    checkpoints: str | os.PathLike[str] | None = None,
+    checkpoint_seconds: float = 60.0,
+    resume: bool = False,
+    log: str | os.PathLike[str] | None = None,
+    callbacks: Sequence[Callable[[Check, Any], bool | None]] = (),
     **settings: Any,
 ) -> Surrogate:
     """Fit a surrogate, and measure it on runs that it did not see.
@@ -57,13 +68,22 @@ def fit(
         copies: Augmented copies of images: a file, a dict of arrays, or a function of images.
         sheet: The sheet of a workbook.
         decimal: "." or ",", for numbers that can be read two ways.
-        model: "auto", or a name from docs/models.md or docs/fields.md.
+        model: "auto" by default, or a name from docs/models.md or docs/fields.md.
         seed: The same seed gives the same surrogate, unless the time limit ends the fit.
         time_limit: Seconds. Only "auto" has one by default.
         progress: Show a progress bar, on a terminal only.
+        start: An older model to go on from, with its runs, roles and settings.
+        checkpoints: A folder in which networks keep their progress.
+        checkpoint_seconds: The time between checkpoints, and before the first.
+        resume: Go on from those checkpoints.
+        log: A .jsonl file to add the settings, curves and scores to.
+        callbacks: Each gets every check of every training, and the networks so far.
         settings: The model's own.
     """
-    model = model.strip().lower()
+    old = start if start is None or isinstance(start, Surrogate) else load(start)
+    model = (model or (old.record.model if old else "auto")).strip().lower()
+    if old and model == old.record.model:
+        settings = old.record.settings | settings
     chosen = registry.settings_class(model).parse(settings)
     order = Order(model, chosen, seed, time_limit, progress).checked()
     codes = as_codes(missing), as_codes(accept)
@@ -75,7 +95,22 @@ def fit(
         if outputs:
             raise InputError("Give either y or outputs, not both.")
         source, request = _with_outputs(source, y, request, operator)
+    if old:
+        table, request = continued(old, source, request)
+        source = Source(table)
+    if resume and checkpoints is None:
+        raise InputError("To resume, name the folder of the checkpoints.")
+    known, lines = functools.partial(facts, source, request, order), Log(log) if log else None
+    kept = checkpoints and Checkpoints(
+        checkpoints, seconds=checkpoint_seconds, resume=resume, facts=known
+    )
+    extras = {"checkpoints": kept, "callbacks": [*callbacks, *filter(None, [lines])]}
+    if lines:
+        lines.write("start", model=model, seed=order.seed, settings=asdict(chosen))
+    order = order._replace(extras=extras | {"start": old and start_of(old)})
     surrogate = _fitted(source, request, order, operator)
+    if lines:
+        lines.write("end", **{key: surrogate.describe()[key] for key in ("parts", "validation")})
     report_cut(surrogate.record)
     return surrogate
 
@@ -86,6 +121,8 @@ def _fitted(source: Source, request: Request, order: Order, operator: bool) -> S
         from emulax.surrogate.classes.image_fit import fit_images
 
         return fit_images(*images, request, order)
+    if order.model == "cnn":
+        raise InputError("cnn classifies images: it needs an array of them, and one of labels.")
     if request.copies is not None or getattr(order.settings, "augment", None):
         raise InputError("augment and copies are for labelled images. Tables take a symmetry.")
     if order.model == "flow":

@@ -18,6 +18,8 @@ class Order(NamedTuple):
     seed: int
     time_limit: float | None
     progress: bool
+    extras: dict[str, Any] | None = None
+    """Further fields of its job."""
 
     def checked(self) -> "Order":
         seed, time_limit = self.seed, self.time_limit
@@ -33,7 +35,7 @@ class Order(NamedTuple):
         """The seconds to plan for, and a job whose clock runs. Only `auto` always has a limit."""
         seconds = self.time_limit or usual_seconds
         deadline = Deadline(seconds if self.model == "auto" else self.time_limit)
-        return seconds, Job(self.seed, deadline, progress=self.progress)
+        return seconds, Job(self.seed, deadline, progress=self.progress, **self.extras or {})
 
 
 def report_cut(record: Record) -> None:

@@ -8,6 +8,7 @@ from emulax.settings.base import Settings
 from emulax.settings.flows import FlowSettings
 from emulax.settings.models import (
     AutoSettings,
+    CNNSettings,
     GPSettings,
     LinearSettings,
     MLPSettings,
@@ -42,7 +43,7 @@ _OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {
     "unet": (OperatorSettings, "emulax.models.operator.architectures:UNetFamily"),
     "dense-ed": (OperatorSettings, "emulax.models.operator.architectures:DenseEDFamily"),
 }
-_OTHERS: dict[str, type[ModelSettings]] = {"flow": FlowSettings}
+_OTHERS: dict[str, type[ModelSettings]] = {"cnn": CNNSettings, "flow": FlowSettings}
 """Models with a kind of surrogate to themselves."""
 
 FAMILY_NAMES = tuple(_FAMILIES)

@@ -15,7 +15,7 @@ from emulax.data.schema import Schema
 from emulax.errors import listed
 from emulax.storage import arrays as container
 from emulax.storage.arrays import Arrays, prefixed
-from emulax.surrogate import file
+from emulax.surrogate import file, subsets
 from emulax.surrogate.prediction import Prediction
 from emulax.surrogate.record import Record
 from emulax.surrogate.scores import Scores
@@ -109,6 +109,13 @@ class Surrogate(abc.ABC):
         """The header and the arrays of its file."""
         header = file.header(self.kind, self.schema, self.record) | self._entries()
         return header, self.parameters() | self._arrays() | prefixed("samples", self.record.samples)
+
+    def subset(self, members: Iterable[int]) -> Self:
+        """Some members of an ensemble, counted from 0, as a model of their own."""
+        return subsets.subset(*self.contents(), members, getattr(self, "function", None))
+
+    def each_member(self) -> list[Self]:
+        return [self.subset([place]) for place in range(subsets.member_count(self.contents()[0]))]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, whole or not at all. It holds training runs: see docs/model-file.md."""

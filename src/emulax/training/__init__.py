@@ -2,6 +2,7 @@
 
 from emulax.data.batches import Batches
 from emulax.data.stacks import member, stack
+from emulax.training.checkpoints import Checkpoints
 from emulax.training.loop import Check, Trained, train
 from emulax.training.schedules import Cosine
 from emulax.training.shards import Split
@@ -11,6 +12,7 @@ from emulax.training.stopping import Deadline, EarlyStopping
 __all__ = [
     "Batches",
     "Check",
+    "Checkpoints",
     "Cosine",
     "Deadline",
     "EarlyStopping",

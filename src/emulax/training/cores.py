@@ -11,6 +11,8 @@ from typing import ParamSpec, TypeVar
 import jax
 from threadpoolctl import ThreadpoolController
 
+from emulax.training import hosts
+
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,8 +21,11 @@ _worker = threading.local()
 
 
 def free_cores() -> int:
-    """The cores that this thread may use: one, if it is itself among several workers."""
-    if getattr(_worker, "busy", False):
+    """The cores that this thread may use: one, if it is itself among several workers.
+
+    Several processes must do their shared work in the same order, so they have one too.
+    """
+    if getattr(_worker, "busy", False) or hosts.several():
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -13,10 +13,13 @@ import optax
 from emulax.data.batches import Batches
 from emulax.data.stacks import map_arrays, member, stack
 from emulax.errors import FitError
+from emulax.training import hosts
+from emulax.training.checkpoints import Checkpoints, identity
 from emulax.training.members import Members
+from emulax.training.mesh import Meshed
 from emulax.training.progress import progress_bar
 from emulax.training.schedules import Schedule
-from emulax.training.shards import Shards, Split
+from emulax.training.shards import Shards, Split, prepared_loss
 from emulax.training.steps import Loss
 from emulax.training.stopping import Deadline, EarlyStopping
 
@@ -27,6 +30,8 @@ class Check(NamedTuple):
     step: int
     loss: np.ndarray
     validation_loss: np.ndarray | None
+    training: str = ""
+    """Tells apart the trainings of one fit."""
 
 
 class Trained(NamedTuple):
@@ -51,6 +56,7 @@ def train(
     deadline: Deadline | None = None,
     check_every: int = 50,
     callbacks: Sequence[Callable[[Check, Any], bool | None]] = (),
+    checkpoints: Checkpoints | None = None,
     progress: bool = False,
 ) -> Trained:
     """Minimise the mean of `loss(model, batch, key)`, which gives one number per row.
@@ -59,7 +65,8 @@ def train(
     independently in one vectorised pass. `frozen` picks parts of the model to leave unchanged.
     With `split`, for heavy models, the cores share each batch's rows, and members take turns.
     With `validation`, each member's best weights are returned. A callback gets each `Check` and
-    the current model, and stops training by returning True.
+    the current model, and stops training by returning True. On several devices or hosts,
+    members and rows are spread over one mesh. `checkpoints` let the same call go on after a crash.
     """
     single = isinstance(batches, Batches)
     sources = [batches] if isinstance(batches, Batches) else batches
@@ -68,16 +75,36 @@ def train(
     rule, deadline = stopping or EarlyStopping(patience=steps + 1), deadline or Deadline()
     best = stack([model]) if single else model
     engine = functools.partial(Shards, split=split) if split else Members
+    if jax.device_count() > 1:
+        engine = Meshed
+        if split:
+            loss, validation_loss = (
+                prepared_loss(each or loss, split.prepare) for each in (loss, validation_loss)
+            )
     members = engine(best, len(sources), optimizer, frozen)
     held_out = None if validation is None else members.whole_epoch(validation)
     best_score, best_check = np.full(len(sources), np.inf), 0
     history: list[Check] = []
     done, allowed, stopped = 0, deadline.remaining(), "steps"
 
+    name = (
+        identity(best, sources[0].take(0, 1), np.array([steps])) if checkpoints or callbacks else ""
+    )
+    if checkpoints and (found := checkpoints.load(name, (members.state(), best, best_score))):
+        reached, (state, best, best_score) = found
+        members.restore(state)
+        done, best_check, stopped = reached["done"], reached["best_check"], reached["stopped"]
+        history = [
+            Check(step, np.array(a), b and np.array(b), name) for step, a, b in reached["history"]
+        ]
+        if stopped == "time":
+            deadline.record_cut()
+
     def shown(models: Any) -> Any:
         return member(models, 0) if single else models
 
     with progress_bar("Training", steps, show=progress) as advance_bar:
+        advance_bar(done)
         while done < steps and stopped == "steps":
             count = min(check_every, steps - done)
             share = np.minimum((done + np.arange(check_every) + 0.5) / steps, 1)
@@ -94,7 +121,7 @@ def train(
             scores = (
                 None if held_out is None else members.evaluate(validation_loss or loss, held_out)
             )
-            history.append(Check(done, losses.mean(axis=1), scores))
+            history.append(Check(done, losses.mean(axis=1), scores, name))
             if scores is None:
                 best = current
             else:
@@ -104,12 +131,26 @@ def train(
                 better = score < best_score
                 best, best_score = _choose(better, current, best), np.minimum(score, best_score)
                 best_check = len(history) if better.any() else best_check
-            if [True for call in callbacks if call(history[-1], shown(current))]:
+            asked = [True for call in callbacks if call(history[-1], shown(current))]
+            if hosts.gathered(len(asked)).any():
                 stopped = "callback"
             elif scores is not None and rule.exhausted(len(history), best_check):
                 stopped = "patience"
             elif done < steps and deadline.passed():
                 stopped = "time"
+            if checkpoints and checkpoints.is_due(
+                name, finished=done == steps or stopped != "steps"
+            ):
+                curves = [
+                    (step, a.tolist(), b if b is None else b.tolist()) for step, a, b, _ in history
+                ]
+                reached = {
+                    "done": done,
+                    "best_check": best_check,
+                    "stopped": stopped,
+                    "history": curves,
+                }
+                checkpoints.save(name, reached, (members.state(), best, best_score))
     return Trained(shown(best), history, stopped)
 
 

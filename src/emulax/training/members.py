@@ -14,6 +14,13 @@ from emulax.training.cores import free_lanes, in_parallel
 from emulax.training.steps import Group, Loss, Steps, advance, evaluate, initial_state
 
 
+def steps_of(
+    source: Batches, start: int, rates: np.ndarray, share: tuple[int, int] = (0, 1)
+) -> Steps:
+    keys = [(source.seed % 2**32, step) for step in range(start, start + len(rates))]
+    return Steps(*source.take(start, len(rates), share), np.array(keys, np.uint32), rates)
+
+
 class Members:
     """One vectorised group of members per core: small layers cannot keep several cores busy.
 
@@ -39,14 +46,25 @@ class Members:
             learns = eqx.tree_at(frozen, learns, replace_fn=lambda _: False)
 
         def group(places: np.ndarray) -> Group:
-            own = map_arrays(lambda leaf: jax.device_put(np.asarray(leaf)[places]), models)
-            trainable, fixed = eqx.partition(own, learns)
-            return Group(trainable, fixed, initial_state(optimizer, trainable))
+            trainable, fixed = eqx.partition(_taken(models, places), learns)
+            return self._placed(Group(trainable, fixed, initial_state(optimizer, trainable)))
 
         self._groups = [group(places) for places in self._places]
 
     def _group_size(self, count: int) -> int:
         return -(-count // free_lanes())
+
+    def _placed(self, tree: Any) -> Any:
+        return map_arrays(jax.device_put, tree)
+
+    def state(self) -> tuple:
+        """All that training changes, by member, however the members are grouped."""
+        return self._joined([(each.trainable, each.optimizer_state) for each in self._groups])
+
+    def restore(self, state: tuple) -> None:
+        for group, places in enumerate(self._places):
+            trainable, optimizer_state = self._placed(_taken(state, places))
+            self._groups[group] = Group(trainable, self._groups[group].fixed, optimizer_state)
 
     def _joined(self, parts: Sequence[Any]) -> Any:
         return map_arrays(lambda *leaves: np.concatenate(leaves)[: self._count], *parts)
@@ -54,11 +72,7 @@ class Members:
     def _steps(
         self, sources: Sequence[Batches], group: int, start: int, rates: np.ndarray
     ) -> Steps:
-        def of(source: Batches) -> Steps:
-            keys = [(source.seed % 2**32, step) for step in range(start, start + len(rates))]
-            return Steps(*source.take(start, len(rates)), np.array(keys, np.uint32), rates)
-
-        return stack([of(sources[place]) for place in self._places[group]])
+        return stack([steps_of(sources[place], start, rates) for place in self._places[group]])
 
     def _by_group(self) -> list[Any]:
         return [eqx.combine(each.trainable, each.fixed) for each in self._groups]
@@ -88,3 +102,7 @@ class Members:
     def evaluate(self, loss: Loss, epoch: list[Steps]) -> np.ndarray:
         pairs = zip(self._by_group(), epoch, strict=True)
         return self._joined([evaluate(loss, *pair) for pair in pairs])
+
+
+def _taken(stacked: Any, places: np.ndarray) -> Any:
+    return map_arrays(lambda leaf: np.asarray(leaf)[places], stacked)

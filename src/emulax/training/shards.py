@@ -63,7 +63,7 @@ class Shards(Members):
         return losses
 
     def evaluate(self, loss: Loss, epoch: list[Steps]) -> np.ndarray:
-        return super().evaluate(_prepared(loss, self._split.prepare), epoch)
+        return super().evaluate(prepared_loss(loss, self._split.prepare), epoch)
 
 
 def _hashable(tree: Any) -> tuple[tuple, Any]:
@@ -76,7 +76,7 @@ def _finished(function: Callable, *arguments: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _prepared(loss: Loss, prepare: Callable) -> Loss:
+def prepared_loss(loss: Loss, prepare: Callable) -> Loss:
     return lambda model, batch, key: loss(prepare(model), batch, key)
 
 

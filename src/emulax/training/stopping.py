@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emulax.training import hosts
+
 
 class Deadline:
     """A time limit that remembers whether it cut anything short."""
@@ -15,9 +17,13 @@ class Deadline:
         self._within = within
         self.cut_short = False
 
+    def _earliest_end(self) -> float:
+        return min(self._end, self._within._earliest_end()) if self._within else self._end
+
     def remaining(self) -> float:
-        outer = self._within.remaining() if self._within else math.inf
-        return min(self._end - time.monotonic(), outer)
+        """Several processes all get the least of their answers."""
+        left = self._earliest_end() - time.monotonic()
+        return float(hosts.gathered(left).min()) if math.isfinite(left) else left
 
     def share(self, fraction: float) -> "Deadline":
         """A limit for one part of the work, as a fraction of the time that is left."""

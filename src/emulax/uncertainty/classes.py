@@ -13,7 +13,7 @@ def _features(scores: Values) -> Float[np.ndarray, "rows classes 2"]:
     return xp.stack([scores, xp.log(positive + 1e-12)], axis=-1)
 
 
-def probabilities(scores: Float[np.ndarray, "rows classes"], slopes: Values) -> Values:
+def probabilities(scores: Values, slopes: Values) -> Values:
     xp = namespace(scores, slopes)
     logits = _features(scores) @ slopes
     odds = xp.exp(xp.maximum(logits - logits.max(axis=1, keepdims=True), -30))

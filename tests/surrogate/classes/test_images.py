@@ -147,3 +147,19 @@ def test_a_thousand_digits_reach_the_published_accuracy(shared):
     model = emulax.fit(train["image"][:1000], train["label"][:1000])
     scores = model.evaluate(test["image"], test["label"])["y"]
     assert scores["accuracy"] > 0.92 and scores["calibration_error"] < 0.02
+
+
+@pytest.mark.parametrize("how", [[], ["--set", "joint=true"], ["--bayesian"]])
+def test_an_ensemble_of_cnns_and_its_members(command, how):
+    np.savez("train.npz", **marks(300))
+    np.savez("test.npz", **marks(100, 1))
+    options = "--outputs", "label", "--model", "cnn", "--members", 2, "--set", "width=6", *how
+    status, out, _ = command("fit", "train.npz", *options, "-o", "m")
+    assert status == 0 and "member 1" in out
+    scores = json.loads(command("evaluate", "m", "test.npz", "--members", "--json")[1])
+    assert min(each["label"]["accuracy"] for each in [scores["outputs"], *scores["members"]]) > 0.9
+    assert command("extract", "m", "--members", "1", "-o", "one")[0] == 0
+    one, whole = emulax.load("one"), emulax.load("m")
+    assert one.evaluate("test.npz") == scores["members"][1]
+    assert one.validation["label"]["log_loss"] == whole.record.candidates[1]["log_loss"]
+    assert command("extract", "m", "--members", "2", "-o", "one")[0] == 2

@@ -76,7 +76,7 @@ def training_source(source: Source, request: Request, *, insist: bool) -> Bundle
     """With `insist`, any array of several columns may be a field."""
     arrays = source.arrays()
     wide = arrays and not request.along and any(array.ndim > 1 for array in arrays.values())
-    if arrays and wide and (insist or _holds_fields(arrays, request)):
+    if arrays and wide and (insist or holds_fields(arrays, request)):
         source.check_single()
         return _of_arrays(arrays, source.name, request)
     if source.paths and source.paths[0].suffix.lower() in (".vtk", ".vtu", ".msh", ".xdmf"):
@@ -111,7 +111,7 @@ def training_source(source: Source, request: Request, *, insist: bool) -> Bundle
     return tabular.long_training_bundle(table, *chosen, ignored)
 
 
-def _holds_fields(arrays: Named, request: Request) -> bool:
+def holds_fields(arrays: Named, request: Request) -> bool:
     named = [arrays[key] for name in _words(request.outputs) if (key := names.find(name, arrays))]
     lengths = {len(array) for array in arrays.values() if array.ndim}
     return (

@@ -21,6 +21,8 @@ from emulax.settings.flows import FlowSettings
 from emulax.training import Batches, Cosine, EarlyStopping, stack, train
 from emulax.training.optimizers import named_optimizer
 
+_MOST_VALUES = 4_000_000
+
 
 class Layout(NamedTuple):
     allowed: tuple[tuple[bool, ...], ...]
@@ -118,13 +120,12 @@ def fit(
 ) -> Density:
     """A stack of members. `splits` has the rows that each learns from, and that it watches."""
 
-    def encoded(rows: np.ndarray) -> tuple:
-        uniform = np.random.default_rng([job.seed, *rows[:16]]).random((len(rows), y.shape[1]))
-        states, values, _ = support.encode(y[rows], uniform)
-        return tuple(each.astype(np.float32) for each in (states, values, x[rows]))
-
-    # Values with a mass need fresh noise each time. Others are encoded once.
-    read = encoded if support.is_discrete.any() else encoded(np.arange(len(y)))
+    # Values with a mass are spread by noise, so each row comes several times over.
+    rounds = int(np.clip(_MOST_VALUES // y.size, 1, 16)) if support.is_discrete.any() else 1
+    rng = np.random.default_rng(job.seed)
+    encoded = [(*support.encode(y, rng.random(y.shape))[:2], x) for _ in range(rounds)]
+    read = tuple(np.concatenate(each, dtype=np.float32) for each in zip(*encoded, strict=True))
+    splits = [(np.ravel(a + len(y) * np.arange(rounds)[:, None]), b) for a, b in splits]
     seeds = np.random.default_rng(job.seed).integers(2**31, size=len(splits)).tolist()
     member = functools.partial(Density.build, settings, Layout.of(support), axes, x.shape[1])
     pairs, steps = list(zip(splits, seeds, strict=True)), settings.steps or 1
@@ -139,6 +140,5 @@ def fit(
             frozen=_given,
             validation=[Batches(read, settings.batch_size, seed=0, rows=own[1]) for own in splits],
             stopping=EarlyStopping(patience=max(8, steps // 150)),
-            deadline=job.deadline,
-            progress=job.progress,
+            **job.training(),
         ).model

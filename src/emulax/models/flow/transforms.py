@@ -93,7 +93,7 @@ def _(side: int, primals: tuple[Array, Array], tangents: tuple[Array, Array]) ->
     one = jnp.sign(scales[0])
     weighted = jnp.where(kind < 2, masses, 1) * tangents[0]
 
-    def total(chosen: Array, factor: Array) -> Array:
+    def total(chosen: Any, factor: Array) -> Array:
         return _once(jnp.sum(jnp.where(chosen, weighted, 0), axis=0), one) * factor
 
     for own, (scale, start, size) in enumerate(zip(scales, found[:4:2], found[1:4:2], strict=True)):

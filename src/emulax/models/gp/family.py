@@ -84,7 +84,7 @@ class GPFamily(AbstractFamily):
 
     def fit(self, data: Dataset, settings: GPSettings, job: Job) -> GaussianProcess:
         kernel = build_kernel(settings, data.levels)
-        earlier = [_outputs(state, kernel) for state in job.earlier]
+        earlier = [_outputs(state, kernel) for state in filter(None, [*job.earlier, job.start])]
         deadline = job.deadline.share(0.8)  # conditioning cannot be cut short
 
         def of_output(column: int) -> Hyperparameters:

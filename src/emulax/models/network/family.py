@@ -14,9 +14,10 @@ from emulax.models.network.ensemble import Ensemble, gaussian_loss
 from emulax.nn import MLP
 from emulax.settings.models import MLPSettings
 from emulax.storage.arrays import Arrays
-from emulax.storage.trees import filled
-from emulax.training import Batches, Cosine, EarlyStopping, stack, train
+from emulax.storage.trees import filled, named
+from emulax.training import Batches, Cosine, EarlyStopping, stack
 from emulax.training.optimizers import named_optimizer
+from emulax.uncertainty.bayesian import Inference, train_members
 
 _MOST_WATCHED = 1024
 
@@ -28,9 +29,14 @@ class MLPFamily(AbstractFamily):
     def variants(self, settings: MLPSettings, shape: Shape) -> dict[str, MLPSettings]:
         size = 32 if shape.rows < 500 else 128 if shape.rows < 50_000 else 512
         steps = settings.steps or int(np.clip(round(0.2 * shape.rows, -3), 1000, 20_000))
+        steps *= 1 if settings.steps or settings.bayesian == "none" else 2
         if settings.optimizer == "lbfgs":
             size, steps = shape.rows, settings.steps or 500
-        decay = 100 / max(steps, 1000) if settings.weight_decay is None else settings.weight_decay
+        decay = (
+            settings.decay(100 / max(steps, 1000))
+            if settings.weight_decay is None
+            else settings.weight_decay
+        )
         size = min(settings.batch_size or size, shape.rows)
         return {"": replace(settings, steps=steps, batch_size=size, weight_decay=decay)}
 
@@ -58,11 +64,19 @@ class MLPFamily(AbstractFamily):
             watched.append(Batches(arrays, watched_size, seed=seed, rows=np.flatnonzero(own)))
         steps = settings.steps or 1
         lbfgs = settings.optimizer == "lbfgs"
+        members, loss = stack(networks), _unweighted_loss if lbfgs else gaussian_loss
+        fits = job.start and job.start.keys() == named(Ensemble(members)).keys()
+        start = filled(Ensemble(members), job.start).networks if job.start and fits else None
+        if jax.tree.map(np.shape, start) == jax.tree.map(np.shape, members):
+            members = start
+        # A Bayesian loss is twice the negative log likelihood, as a mean over the outputs.
+        how = Inference(settings.bayesian, 2 * settings.temperature / data.y.size, seed=job.seed)
         with jax.enable_x64(False):
-            trained = train(
-                _unweighted_loss if lbfgs else gaussian_loss,
-                stack(networks),
+            trained = train_members(
+                loss if how.method == "none" else _unweighted_loss,
+                members,
                 batches,
+                how,
                 optimizer=named_optimizer(
                     settings.optimizer, settings.learning_rate, settings.weight_decay
                 ),
@@ -72,10 +86,9 @@ class MLPFamily(AbstractFamily):
                 validation_loss=_unweighted_loss,
                 stopping=EarlyStopping(settings.patience, burn_in=steps // 100),
                 check_every=5 if lbfgs else 50,
-                deadline=job.deadline,
-                progress=job.progress,
+                **job.training(),
             )
-        return Ensemble(trained.model, data.levels)
+        return Ensemble(trained, data.levels)
 
     def restore(self, state: Arrays, settings: MLPSettings, levels: tuple[int, ...]) -> Ensemble:
         return filled(Ensemble(MLP(1, 1, 1, settings.depth, seed=0), levels), state)

@@ -26,8 +26,9 @@ from emulax.nn.operators import AbstractOperator
 from emulax.settings.operators import OperatorSettings
 from emulax.storage.arrays import Arrays, section
 from emulax.storage.trees import filled, named
-from emulax.training import Batches, Cosine, Split, train
+from emulax.training import Batches, Cosine, Split
 from emulax.training.optimizers import named_optimizer
+from emulax.uncertainty.bayesian import Inference, train_members
 
 _FEWEST_STEPS = 20
 
@@ -78,6 +79,7 @@ class OperatorFamily(AbstractFieldFamily):
         usual = self.defaults | {
             "batch_size": min(self.defaults["batch_size"], max(2**18 // examples.home.size, 2))
         }
+        usual["weight_decay"] = settings.decay(usual["weight_decay"])
         if settings.optimizer == "adam":
             usual["learning_rate"] /= 3
         settings = replace(
@@ -97,9 +99,10 @@ class OperatorFamily(AbstractFieldFamily):
         seeds = np.random.default_rng(job.seed).integers(2**31, size=settings.members).tolist()
         learners = stack(self._learners(examples, settings, seeds))
         for state in job.earlier:
-            learners = learners._replace(head=filled(learners.head, state))
+            first = {name: each[:: len(each) // settings.members] for name, each in state.items()}
+            learners = learners._replace(head=filled(learners.head, first))  # of each one's draws
         with jax.enable_x64(False):
-            trained = train(
+            trained = train_members(
                 relative_loss,
                 learners,
                 [
@@ -111,6 +114,11 @@ class OperatorFamily(AbstractFieldFamily):
                     )
                     for seed in seeds
                 ],
+                Inference(
+                    settings.bayesian,
+                    settings.temperature / len(examples.rows) / examples.home.size,
+                    seed=job.seed,
+                ),
                 optimizer=named_optimizer(
                     settings.optimizer, settings.learning_rate, settings.weight_decay
                 ),
@@ -119,10 +127,9 @@ class OperatorFamily(AbstractFieldFamily):
                 frozen=frozen,
                 split=Split(self.rows_at_once(examples.home, settings.batch_size), prepare),
                 check_every=int(np.clip(settings.steps / plan.seconds / 2, 1, 50)),
-                deadline=job.deadline,
-                progress=job.progress,
+                **job.training(),
             )
-        return OperatorModel(trained.model.head)
+        return OperatorModel(trained.head)
 
     def state(self, model: OperatorModel) -> Arrays:
         return named(model.heads)

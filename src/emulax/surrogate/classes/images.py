@@ -1,9 +1,9 @@
-"""A classifier of images: one Gaussian process for all classes, averaged over any copies."""
+"""A classifier of images, whose scores are averaged over an image's copies."""
 
 import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
@@ -15,20 +15,20 @@ from jaxtyping import Array, Float
 from emulax.data import cells
 from emulax.data.arrays import as_table, is_array
 from emulax.data.augmentation import Moves
-from emulax.data.batches import padded
 from emulax.data.encoders import Values
 from emulax.data.fields.sources import Source
 from emulax.data.images import Images, Shape, copies_from, copies_in, query_images
 from emulax.data.queries import query
 from emulax.data.schema import Schema
 from emulax.errors import InputError
-from emulax.kernels import AbstractKernel
 from emulax.kernels.invariant import Stored
 from emulax.models.gp.building import image_kernel
-from emulax.models.gp.tiles import prepared, tile_size
+from emulax.models.network.images import network
 from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import filled, named, rebuilt
 from emulax.surrogate.classes.pixels import Familiar, Pixels
+from emulax.surrogate.classes.scorers import Blocks, Process, Voters
+from emulax.surrogate.classes.scores import held_out_scores
 from emulax.surrogate.classes.surrogate import AbstractClassifier, ClassPrediction
 from emulax.surrogate.function import arguments
 from emulax.surrogate.record import Record
@@ -56,41 +56,19 @@ class Form:
         return Moves.parse(self.moves, self.shape) if self.moves else Stored(1 + self.supplied)
 
 
-class Scorer(eqx.Module):
-    """What is saved. The centres are training images, or else inducing points."""
-
-    kernel: AbstractKernel
-    centres: Float[np.ndarray, "centres values"]
-    weights: Float[np.ndarray, "centres classes"]
-    shares: Float[np.ndarray, " classes"]
-    augmented: Values
-    """Whether the centres are averaged over their copies, as inducing points are not."""
-
-
 class _Ready(eqx.Module):
-    """With the centres in blocks, and their own work done."""
-
     pixels: Pixels
     familiar: Familiar
-    kernel: AbstractKernel
-    points: Float[np.ndarray, "blocks size values"]
-    weights: Float[np.ndarray, "blocks size classes"]
-    shares: Values
     slopes: Values
+    scorer: Blocks | Voters
     form: Form = eqx.field(static=True)
 
     def __call__(self, raw: Float[Array, "rows values"]) -> tuple[Array, Array]:
         size = math.prod(self.form.shape)
         encoded = self.pixels.encode(raw.reshape(len(raw), -1, size)).astype(raw.dtype)
-        copies = self.form.augment(encoded.reshape(len(raw), -1)).reshape(-1, size)
-        kernel, points = self.kernel.split(jnp.nan_to_num(copies))
-
-        def add(total: Array, block: tuple) -> tuple[Array, None]:
-            return total + kernel(points, block[0]) @ block[1], None
-
-        zero = jnp.zeros((len(copies), len(self.shares)))
-        scores = jax.lax.scan(add, zero, (self.points, self.weights))[0]
-        scores = self.shares + scores.reshape(len(raw), -1, len(self.shares)).mean(axis=1)
+        copies = self.form.augment(encoded.reshape(len(raw), -1))
+        scores = self.scorer(jnp.nan_to_num(copies.reshape(-1, size)))
+        scores = scores.reshape(*copies.shape[:2], -1).mean(axis=1)
         complete = ~jnp.isnan(raw).any(axis=1, keepdims=True)
         in_range = complete[:, 0] & self.familiar.contains(self.pixels.scaled(raw[:, :size]))
         return jnp.where(complete, probabilities(scores, self.slopes), jnp.nan), in_range
@@ -111,7 +89,7 @@ def with_copies(images: Images, copies: np.ndarray | None) -> np.ndarray:
 @dataclass(frozen=True, repr=False, eq=False)
 class ImageClassifier(AbstractClassifier):
     form: Form
-    scorer: Scorer
+    scorer: Process | Voters
     parts: Parts
     function: Callable | None = None
     """The user's own augmentation."""
@@ -120,21 +98,11 @@ class ImageClassifier(AbstractClassifier):
 
     @functools.cached_property
     def _ready(self) -> _Ready:
-        own, (pixels, familiar, slopes) = self.scorer, self.parts
-        centres = own.centres.astype(float)
-        copies = self.form.augment(centres) if own.augmented else centres[:, None]
-        points = prepared(own.kernel, copies.reshape(-1, copies.shape[2]))[1]
-        weights = np.repeat(own.weights / copies.shape[1], copies.shape[1], axis=0)
-        size = tile_size(own.kernel.cost)
-        blocks = (
-            padded(each, -(-len(each) // size) * size).reshape(-1, size, each.shape[1])
-            for each in (points, weights)
-        )
-        return _Ready(pixels, familiar, own.kernel, *blocks, own.shares, slopes, self.form)
+        return _Ready(*self.parts, self.scorer.ready(self.form.augment), self.form)
 
     @functools.cached_property
     def _chances(self) -> Chunked:
-        most = max(tile_size(self.scorer.kernel.cost) // self.form.augment.count, 1)
+        most = max(self.scorer.rows_at_once // self.form.augment.count, 1)
         return Chunked(_Ready.__call__, self._ready, (1, most))
 
     def chances(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -213,6 +181,14 @@ class ImageClassifier(AbstractClassifier):
 
         return function
 
+    def subset(self, members: Iterable[int]) -> Self:
+        """Scored and calibrated anew, from each member's held-out scores."""
+        own = super().subset(members)
+        held = held_out_scores(own.record.samples, own.schema.outputs[0], own.record.parts[0].label)
+        return replace(
+            own, record=replace(own.record, **held[0]), parts=own.parts._replace(slopes=held[1])
+        )
+
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"shape": list(self.form.shape[:2])}
 
@@ -234,7 +210,11 @@ class ImageClassifier(AbstractClassifier):
                 if own
                 else "like= is only for a model with a function of your own."
             )
-        kernel = image_kernel(record.parts[0].settings, form.shape)
+        [part] = record.parts
+        if part.model == "cnn":
+            skeleton = Voters(network(part.settings, form.shape, 1, 0))
+        else:
+            skeleton = Process(image_kernel(part.settings, form.shape), *np.zeros((4, 1)))
         levels = (0,) * (len(arrays["familiar.axes"]) + 1)
         region = rebuilt(Region, section("familiar.region", arrays), levels=levels)
         parts = Parts(
@@ -242,5 +222,5 @@ class ImageClassifier(AbstractClassifier):
             rebuilt(Familiar, section("familiar", arrays), region=region),
             arrays["slopes"],
         )
-        scorer = filled(Scorer(kernel, *np.zeros((4, 1))), section("parts.0", arrays))
+        scorer = filled(skeleton, section("parts.0", arrays))
         return cls(schema, record, form, scorer, parts, entries["like"])

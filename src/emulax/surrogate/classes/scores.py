@@ -6,8 +6,10 @@ import numpy as np
 
 from emulax.data.schema import Variable
 from emulax.errors import listed
+from emulax.storage.arrays import Arrays
 from emulax.surrogate.scores import Scores
 from emulax.surrogate.verdict import Verdict
+from emulax.uncertainty import classes
 
 FEW_EXAMPLES = 5
 CALIBRATION_ROWS = 30
@@ -58,3 +60,21 @@ def judge(scores: Scores, output: Variable, known: np.ndarray) -> Verdict:
         doubts.append("The probabilities are poorly calibrated.")
     advice = "Use it with care." if doubts else "Trust it where in_range is true."
     return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))
+
+
+def held_out_scores(samples: Arrays, output: Variable, label: str) -> tuple[dict, np.ndarray]:
+    """What a record says of an image model's scores, by row and member; and their slopes."""
+    scores, actual = samples["held_out.scores"], samples["held_out.actual"]
+
+    def scored(own: np.ndarray) -> Scores:
+        return class_scores(classes.cross_fitted(own, actual), actual, output.labels)
+
+    validation, count = scored(scores.mean(axis=1)), scores.shape[1]
+    members = {f"member {i}": scored(scores[:, i]) for i in range(count * (count > 1))}
+    rows = [
+        {"model": name} | {key: own[key] for key in ("rows", "accuracy", "log_loss")}
+        for name, own in (members | {label: validation}).items()
+    ]
+    verdict = judge(validation, output, samples["training.classes"])
+    entries = {"validation": {output.name: validation}, "verdict": {output.name: verdict}}
+    return entries | {"candidates": rows}, classes.fitted_slopes(scores.mean(axis=1), actual)

@@ -10,6 +10,7 @@ from emulax.data.dataset import Dataset
 from emulax.data.splits import folds
 from emulax.models.family import Job
 from emulax.settings.models import TableSettings
+from emulax.storage.arrays import section
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.tables import plan
 from emulax.surrogate.tables.encoding import Encoding
@@ -58,6 +59,7 @@ def refit(compared: Compared, weights: np.ndarray, job: Job) -> tuple[Blend, lis
     for turn, (part, place) in enumerate(zip(parts, chosen, strict=True)):
         deadline = job.deadline.share(max(0.5, costs[turn] / costs[turn:].sum()))
         own = job._replace(deadline=deadline, earlier=held.states[place])
+        own = own._replace(start=section(part.label, job.start or {}) or None)
         model = part.family.fit(encoded, part.settings, own)
         for note in part.family.notes(model):
             logger.info(note)

@@ -81,7 +81,7 @@ def cross_validate(
             candidate, fold = task[0], folds[task[1]]
             if task != essential and job.deadline.passed():
                 return
-            own = Job(job.seed, job.deadline.share(1))
+            own = job._replace(deadline=job.deadline.share(1), progress=False, start=None)
             model = candidate.family.fit(fold.training, candidate.settings, own)
             if task[1] == 0 or not own.deadline.cut_short:
                 predicted = moments(fold.encoding.of_outputs(model), fold.x)

@@ -25,6 +25,21 @@ class TablePrediction(RowPrediction):
     def std(self) -> ByOutput:
         return self._named(self._answer.std)
 
+    def _part_of_std(self, variance: np.ndarray) -> ByOutput:
+        answer = self._answer
+        return self._named(
+            answer.std * np.sqrt(variance / (answer.model_variance + answer.noise_variance))
+        )
+
+    @property
+    def model_std(self) -> ByOutput:
+        """The part of `std` that more runs would shrink. Squared, the two parts add up."""
+        return self._part_of_std(self._answer.model_variance)
+
+    @property
+    def noise_std(self) -> ByOutput:
+        return self._part_of_std(self._answer.noise_variance)
+
     @property
     def in_range(self) -> np.ndarray:
         return self._answer.in_range

@@ -1,0 +1,1 @@
+"""Jobs that use surrogates, or many fits of them."""

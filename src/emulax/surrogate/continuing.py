@@ -1,0 +1,74 @@
+"""Go on from a model of a table, with new runs."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emulax.data.fields.sources import Source
+from emulax.data.roles import Request
+from emulax.data.runs import known_runs
+from emulax.data.splits import repeats
+from emulax.data.summaries import without_summaries
+from emulax.data.table import Table
+from emulax.errors import InputError
+from emulax.storage.arrays import Arrays, prefixed, section
+from emulax.surrogate.surrogate import Surrogate
+
+logger = logging.getLogger(__name__)
+
+
+def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, Request]:
+    """The new runs, after those of the old model that they do not repeat."""
+    schema, samples = old.schema, old.record.samples
+    if old.kind not in ("table", "classes") or old.record.group:
+        raise InputError(
+            "--from goes on from a table's regression or classifier, fitted without groups. For "
+            "this model, fit all the runs afresh."
+        )
+    alike = {
+        role: getattr(Request(), role)
+        for role in ("inputs", "outputs")
+        if ",".join(np.ravel(getattr(request, role) or ())) == ",".join(getattr(old, role))
+    }
+    if replace(request, missing=(), accept=(), **alike) != Request():
+        raise InputError("With --from, the columns keep their roles. Leave those options out.")
+    missing = schema.missing + request.missing
+    table = without_summaries(source.table(old.inputs))
+    new = np.hstack(known_runs(table, replace(schema, missing=missing), request.accept))
+    kept = np.hstack([samples["training.x"], samples["training.y"]])
+    if len(kept) < old.record.rows:
+        if len(new) < old.record.rows:
+            raise InputError(
+                f"The model keeps only {len(kept):,} of its {old.record.rows:,} runs. Give the "
+                "files of the earlier runs too."
+            )
+        kept = kept[:0]
+    # Text files round, so a run is known again by its first digits.
+    same = repeats(np.nan_to_num(np.vstack([kept, new]).astype(np.float32), nan=np.inf))
+    kept = kept[~np.isin(same[: len(kept)], same[len(kept) :])]
+    logger.info(f"{len(new):,} runs are given, and {len(kept):,} more come from the model.")
+    columns: dict[str, Any] = {}
+    for each, values in zip(schema.inputs + schema.outputs, np.vstack([kept, new]).T, strict=True):
+        labels = np.array([*each.labels, None], object)
+        columns[each.name] = (
+            labels[np.nan_to_num(values, nan=-1).astype(int)] if each.labels else values
+        )
+
+    def where(row: int) -> str:
+        return table.where(row - len(kept)) if row >= len(kept) else f"the model's run {row + 1}"
+
+    variables = schema.inputs + schema.outputs
+    units = {each.name: each.unit for each in variables if each.unit}
+    categories = [each.name for each in variables if each.labels]
+    roles = Request(old.outputs, old.inputs, (), categories, (), missing, request.accept)
+    return Table(columns, table.source, units, where), roles
+
+
+def start_of(old: Surrogate) -> Arrays:
+    """Each part's state, under its label. Another basis would give the outputs other meanings."""
+    arrays, start = old.parameters(), {}
+    for place, part in enumerate([] if section("basis", arrays) else old.record.parts):
+        start |= prefixed(part.label, section(f"parts.{place}", arrays))
+    return start
