@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+QUICK_XLA := --xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true
 
 .PHONY: demo test check peers
 
 demo: .venv/.installed
 	$(BIN)/emulax demo
 
+# Most of a test is compiling, so XLA optimises less. Idle BLAS threads would starve the workers.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto
+	XLA_FLAGS="$(QUICK_XLA)" OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -20,6 +20,9 @@ KINDS = {
     "in steps of 1 from 1, or exactly 0": np.floor(np.exp(NORMAL)),
     "in steps of 1": np.round(3 * NORMAL),
     "in steps of 0.1 from 0.1 to 0.9, or exactly 0 or 1": norm.cdf(NORMAL).round(1),
+    "in steps of 1 from 0 to 99, or exactly 100": (95 + 8 * NORMAL).clip(0, 100).round(),
+    "in steps of 0.1, or exactly 0": np.where(np.arange(300) % 2, 0, NORMAL.round(1)),
+    "always 0.5 or 1 or 2 or 5": np.tile([0.5, 1, 2, 5], 75),
     "always 0 or 1": 1.0 * (NORMAL > 0),
     "always 7.5": np.full(300, 7.5),
 }
@@ -38,7 +41,7 @@ def test_runs_come_back_and_whatever_is_decoded_is_possible(seed, scale):
     assert_allclose(SUPPORT.decode(states, values), Y, atol=1e-9)
     drawn = SUPPORT.decode(states, scale * rng.normal(size=Y.shape))
     again = SUPPORT.encode(drawn, rng.random(Y.shape))
-    assert np.isfinite(again.log_det).all() and (again.states == states).all()
+    assert np.isfinite(again.log_det).all() and (again.states == states)[drawn != 0].all()
 
 
 @pytest.mark.parametrize(

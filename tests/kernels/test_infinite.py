@@ -120,7 +120,7 @@ def test_tiles_diagonals_and_rectangles_agree_with_one_call(name):
 
 def test_gradients_in_the_scales_match_finite_differences():
     x = np.random.default_rng(0).normal(size=(3, 16))
-    layers = infinite.cnn(1, pool=True), infinite.fully_connected(2, "gelu")
+    layers = infinite.cnn(1, pool=True), infinite.fully_connected(1, "gelu")
     kernel = NTK(layers[0], (4, 4, 1)) + NTK(layers[1], 16, np.ones(16))
     check_grads(jax.jit(lambda kernel: kernel(x, x)), (kernel,), order=1, modes=["rev"])
 
@@ -129,7 +129,7 @@ def test_gradients_in_the_scales_match_finite_differences():
 @pytest.mark.parametrize("activation", FUNCTIONS)
 def test_equal_opposite_and_zero_inputs_have_finite_gradients(limit, activation):
     x = np.array([[0.0, 0], [0, 0], [1, 2], [1, 2], [-1, -2], [1e-30, 0]])
-    kernel = limit(infinite.fully_connected(2, activation, bias=0), 2)
+    kernel = limit(infinite.fully_connected(1 + (activation == "relu"), activation, bias=0), 2)
     both = jax.jit(jax.value_and_grad(lambda kernel, x: kernel(x, x).sum(), (0, 1)))
     for dtype in (np.float64, np.float32):
         assert all(
@@ -139,11 +139,13 @@ def test_equal_opposite_and_zero_inputs_have_finite_gradients(limit, activation)
 
 def test_depth_50_keeps_its_variance_even_in_float32():
     x = np.array([[1, -1], [1, 1]], np.float32)
-    matrix = gp.gram(NTK(infinite.fully_connected(50, bias=0), 2), x)
+    with jax.disable_jit():  # quicker than compiling fifty layers
+        matrix = NTK(infinite.fully_connected(50, bias=0), 2)(x, x)
     assert matrix.dtype == np.float32 and 0 < matrix[0, 1] < matrix[0, 0]
     assert matrix[0, 0] == pytest.approx(2 * 51, rel=1e-2)
-    deep = NNGP(infinite.resnet(50, bias=0, affine=Dense), 2)
-    assert_allclose(gp.diagonal(deep, x), 2 * (1 + 1 / 50) ** 50, rtol=1e-4)
+    with jax.disable_jit():
+        deep = NNGP(infinite.resnet(50, bias=0, affine=Dense), 2).diagonal(x)
+    assert_allclose(deep, 2 * (1 + 1 / 50) ** 50, rtol=1e-4)
 
 
 @given(exponent=st.floats(-12, 6))

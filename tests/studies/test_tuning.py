@@ -57,3 +57,16 @@ def test_a_search_goes_on_where_it_stopped(command):
 def test_a_bad_search_is_named(search, message):
     with pytest.raises(emulax.InputError, match=message):
         emulax.tune(runs(40), outputs="y", model="linear", search=search)
+
+
+def test_a_counter_stays_unused_in_parts_of_the_table(monkeypatch):
+    used = set()
+
+    def watched(table, **options):
+        used.update((model := emulax.fit(table, **options)).inputs)
+        return model
+
+    monkeypatch.setattr(tuning, "fit", watched)
+    data = {"k": np.arange(60), **runs(60)}
+    emulax.tune(data, outputs="y", model="linear", search={"transform": "none,log"}, trials=1)
+    assert used == {"x"}

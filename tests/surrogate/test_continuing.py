@@ -12,6 +12,8 @@ def test_new_runs_join_the_old_ones_once(wing, wing_model, command):
     new, test = emulax.load("new.emx"), wing(200, seed=2)
     assert new.record.rows == 120 and new.schema == wing_model.schema
     assert new.evaluate(test)["lift"]["rmse"] < wing_model.evaluate(test)["lift"]["rmse"]
+    wider = emulax.fit(wing(9, seed=3).assign(flap="half"), start=wing_model, model="linear")
+    assert wider.schema.inputs[2].labels == ("down", "half", "up")
     with pytest.raises(emulax.InputError, match="keep their roles"):
         emulax.fit("more.csv", start=wing_model, outputs="lift")
 

@@ -13,7 +13,12 @@ from emulax.storage import arrays
 from emulax.surrogate.registry import FAMILY_NAMES, OPERATOR_NAMES, STORED_NAMES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-QUICK = {"sparse-gp": {"kernel": "rbf", "inducing": 20}, "nngp": {"activation": "erf", "depth": 1}}
+QUICK = {
+    "gp": {"kernel": "matern52+matern12", "warp": True},
+    "mlp": {"steps": 100},
+    "sparse-gp": {"kernel": "rbf", "inducing": 20},
+    "nngp": {"activation": "erf", "depth": 1},
+}
 
 
 def test_a_new_process_predicts_exactly_the_same(wing, tmp_path):

@@ -126,7 +126,11 @@ def test_auto_prefers_what_fits(wing):
 
 @pytest.mark.parametrize(
     ("rows", "families"),
-    [(50, {"linear", "gp"}), (10_000, {"linear", "gp", "mlp"}), (10**6, {"linear", "mlp"})],
+    [
+        (50, {"linear", "gp"}),
+        (10_000, {"linear", "gp", "mlp"}),
+        (10**6, {"linear", "mlp", "sparse-gp"}),
+    ],
 )
 def test_the_plan_follows_the_size(rows, families):
     planned = plan.candidates(
@@ -144,5 +148,5 @@ def test_a_time_limit_gives_a_model_and_says_so(caplog):
 
 def test_an_exact_gp_that_cannot_fit_is_refused():
     x = np.random.default_rng(0).random((200_000, 2))
-    with pytest.raises(emulax.InputError, match=r"320.0 GB.*--model mlp"):
+    with pytest.raises(emulax.InputError, match=r"320.0 GB.*--model sparse-gp"):
         emulax.fit(x, x[:, 0], model="gp")

@@ -79,7 +79,8 @@ def predict(
     known = (
         "the domain, and empty" if surrogate.kind == "solution" else "what the training runs cover"
     )
-    logger.info(f"{outside:,} of {runs} are outside {known}.")
+    if surrogate.inputs:
+        logger.info(f"{outside:,} of {runs} are outside {known}.")
     if weak := [name for name, verdict in surrogate.verdict.items() if verdict.trust == "none"]:
         logger.warning(f"Do not trust {listed(map(repr, weak))}: see `emulax inspect`.")
 

@@ -24,6 +24,7 @@ FEWEST_RUNS = 3
 MOST_FEATURES = 2000
 """Numeric inputs plus the labels of all categories."""
 MOST_CLASSES = 256
+_ANSWERS = ("yes", "no", "true", "false", "pass", "fail")
 LARGEST = 1e150
 
 
@@ -62,7 +63,7 @@ def read_runs(
     for name in roles.inputs:
         unit = table.units.get(name, "")
         if name in roles.categories:
-            inputs.append(Variable(name, "category", unit, _labels(table, name, missing)))
+            inputs.append(Variable(name, "category", unit, labels_of(table, name, missing)))
             values[name] = codes(table, name, inputs[-1].labels, missing)
         else:
             inputs.append(
@@ -159,7 +160,7 @@ def _refuse_code(
         )
 
 
-def _labels(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, ...]:
+def labels_of(table: Table, name: str, missing: tuple[float, ...]) -> tuple[str, ...]:
     """The commonest spelling stands for those that differ from it in letter case."""
     labels, rows = cells.labels(table.columns[name], missing)
     spellings: dict[str, list[str]] = {}
@@ -178,11 +179,17 @@ def _output(table: Table, name: str, roles: Roles, missing: tuple[float, ...]) -
 
 
 def class_variable(table: Table, name: str, missing: tuple[float, ...]) -> Variable:
-    labels = _labels(table, name, missing)
+    labels = labels_of(table, name, missing)
     if not 2 <= len(labels) <= MOST_CLASSES:
         raise InputError(
             f"{table.source}, column {name!r}: classifying needs from 2 to {MOST_CLASSES} classes, "
             f"and this has {len(labels):,}: {listed(map(repr, labels), 4)}."
+        )
+    initials = {label[0].casefold() for label in labels if label.casefold() in _ANSWERS}
+    if short := [label for label in labels if label.casefold() in initials]:
+        raise InputError(
+            f"{table.source}, column {name!r}: {listed(map(repr, labels))} spell the same answers "
+            f"in two ways. Write {listed(map(repr, short))} out in full."
         )
     if all(label.removeprefix("-").isdecimal() for label in labels):
         labels = tuple(sorted(labels, key=float))

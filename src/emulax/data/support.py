@@ -16,7 +16,7 @@ from emulax.data import names
 from emulax.data.encoders import Scaler, Values, namespace
 from emulax.errors import InputError, suggestion
 
-ATOMS = 3
+_MOST_LEVELS = 12
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _BOUNDS = re.compile(rf"\s*(.+?)\s*[:=]\s*({_NUMBER})?\s*\.\.\s*({_NUMBER})?\s*", re.IGNORECASE)
 
@@ -64,14 +64,19 @@ def _of_column(
     distinct, counts = np.unique(y, return_counts=True)
     least, most = distinct[0], distinct[-1]
     step = _step(distinct, len(y))
-    # Values pile up at an end where an output is clipped, and on a lattice they repeat anyway.
-    piled = counts >= max(3, 0.02 * len(y)) if not step else np.zeros(len(counts), bool)
+    levels = len(distinct) <= _MOST_LEVELS and counts.min() >= 3
+    if levels and (not step or round(np.ptp(distinct) / step) >= len(distinct)):  # with gaps
+        return distinct.tolist(), math.nan, math.nan, 0, 0
+    # Values pile up at an end where an output is clipped. On a lattice, a few repeat by chance.
+    piled = counts >= max(8 if step else 3, 0.02 * len(y))
+    beside = np.maximum(np.append(0, counts[:-1]), np.append(counts[1:], 0))
+    spiked = piled & (counts > 2 * beside) if step else counts > 1
     low = least if piled[0] else 0 if least >= 0 else -math.inf
     high = most if piled[-1] else 0 if most <= 0 else 1 if least >= 0 and most <= 1 else math.inf
     low, high = bounds or (low, high)
-    is_atom = np.isin(distinct, (low, high)) | ((distinct == 0) & (counts > 1) & (not step))
+    is_atom = np.isin(distinct, (low, high)) | ((distinct == 0) & spiked)
     rest = distinct[~is_atom]
-    if len(rest) <= 1 and len(distinct) <= ATOMS:
+    if len(rest) <= 1:
         return distinct.tolist(), math.nan, math.nan, 0, 0
     if step:  # each point of the lattice owns the half step to either side
         first, last = np.ceil((low - least) / step - 1e-9), np.floor((high - least) / step + 1e-9)
@@ -82,7 +87,7 @@ def _of_column(
 
 class Support(eqx.Module):
     atoms: Values
-    """Outputs by ATOMS, filled up with NaN."""
+    """Outputs by atoms, filled up with NaN."""
     low: Values
     high: Values
     """NaN for an output that has nothing but atoms."""
@@ -101,7 +106,8 @@ class Support(eqx.Module):
                     f"bounds of {low:g} and {high:g}."
                 )
         atoms, *rest = zip(*map(_of_column, y.T, map(bounds.get, outputs)), strict=True)
-        table = np.array([[*each, *[math.nan] * (ATOMS - len(each))] for each in atoms])
+        most = max(1, *map(len, atoms))
+        table = np.array([[*each, *[math.nan] * (most - len(each))] for each in atoms])
         parts, ones = (table, *np.array(rest, float)), np.ones(len(outputs))
         plain = cls(*parts, 0 * ones, ones).encode(y, np.random.default_rng(0).random(y.shape))
         scaler = Scaler.fit(np.where(plain.states == 0, plain.values, np.nan), ones)
@@ -157,6 +163,8 @@ class Support(eqx.Module):
             step = np.where(self.step > 0, self.step, 1)
             inside = xp.clip(y, self.low + step / 4, self.high - step / 4)
             point = self.origin + step * xp.round((inside - self.origin) / step)
+            scale = 10 ** (9 - np.floor(np.log10(step)))
+            point = xp.round(point * scale) / scale  # three steps of 0.1 are 0.3
             if xp is not np:  # a mean over draws then has the slope that it has on average
                 point += y - jax.lax.stop_gradient(y)
             y = xp.where(self.step > 0, point, y)
@@ -177,6 +185,7 @@ class Support(eqx.Module):
         if not self.allowed[column, 0]:
             return f"always {exact}"
         low, high = self.low[column] + step / 2, self.high[column] - step / 2
+        low, high = (0 if abs(each) < 1e-6 * step else each for each in (low, high))
         words = [f"in steps of {step:g}"] * bool(step)
         words += [f"{'from' if step else 'above'} {low:.6g}"] * math.isfinite(low)
         words += [f"{'to' if step else 'below'} {high:.6g}"] * math.isfinite(high)

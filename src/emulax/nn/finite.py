@@ -100,4 +100,4 @@ class FiniteNetwork(eqx.Module):
         self.layers = _drawn(layers, one, np.random.default_rng(seed))
 
     def __call__(self, x: Float[Array, "rows ..."]) -> Float[Array, "rows outputs"]:
-        return _apply(self.layers, jnp.reshape(x, (len(x), *self.shape)))
+        return _apply(self.layers, jnp.asarray(x).reshape(len(x), *self.shape))

@@ -83,16 +83,20 @@ def tune(
     fixed = {k: v for k, v in options.items() if k not in (*roles, "time_limit", "progress", "log")}
     if roles.get("along") or roles.get("copies") is not None:
         raise InputError("Tuning takes a plain table or arrays, without --along or --copies.")
+    if not outputs:
+        raise InputError("Name what to predict with --outputs.")
     space = space_of(model.strip().lower(), search or {}, fixed)
     request = replace(Request(outputs, **roles), missing=cells.as_codes(roles.get("missing", ())))
-    groups, taken = divisible(source, request)
+    groups, taken, decided = divisible(source, request)
     if len(np.unique(groups)) < _FEWEST_GROUPS or trials < 1:
         raise InputError(f"Tuning needs a trial or more, and {_FEWEST_GROUPS} different runs.")
     part = folds(groups, _PARTS, np.random.default_rng(seed))
 
     def fitted(parts: range, settings: Mapping[str, Any]) -> Surrogate:
         own = taken(np.flatnonzero(np.isin(part, parts)))
-        return fit(own, outputs=outputs, model=model, seed=seed, **options | dict(settings))
+        return fit(
+            own, outputs=outputs, model=model, seed=seed, **options | decided | dict(settings)
+        )
 
     def objective(trial: Any) -> float:
         settings = {name: axis.suggested(trial, name) for name, axis in space.items()}

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from emulax.data.cells import spelling
 from emulax.data.fields.sources import Source
+from emulax.data.queries import find_columns
 from emulax.data.roles import Request
-from emulax.data.runs import known_runs
+from emulax.data.runs import known_runs, labels_of
+from emulax.data.schema import Schema, Variable
 from emulax.data.splits import repeats
 from emulax.data.summaries import without_summaries
 from emulax.data.table import Table
@@ -36,7 +39,8 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
         raise InputError("With --from, the columns keep their roles. Leave those options out.")
     missing = schema.missing + request.missing
     table = without_summaries(source.table(old.inputs))
-    new = np.hstack(known_runs(table, replace(schema, missing=missing), request.accept))
+    schema = _with_new_labels(schema, table, missing)
+    new = np.hstack(known_runs(table, schema, request.accept))
     kept = np.hstack([samples["training.x"], samples["training.y"]])
     if len(kept) < old.record.rows:
         if len(new) < old.record.rows:
@@ -64,6 +68,15 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
     categories = [each.name for each in variables if each.labels]
     roles = Request(old.outputs, old.inputs, (), categories, (), missing, request.accept)
     return Table(columns, table.source, units, where), roles
+
+
+def _with_new_labels(schema: Schema, table: Table, missing: tuple[float, ...]) -> Schema:
+    def widened(each: Variable) -> Variable:
+        [name], known = find_columns(table, [each]), set(map(spelling, each.labels))
+        found = labels_of(table, name, missing) if name and each.labels else ()
+        return replace(each, labels=(*each.labels, *(a for a in found if spelling(a) not in known)))
+
+    return Schema(*(tuple(map(widened, role)) for role in (schema.inputs, schema.outputs)), missing)
 
 
 def start_of(old: Surrogate) -> Arrays:

@@ -44,7 +44,7 @@ def subset(entries: dict[str, Any], arrays: Arrays, members: Iterable[int], like
     caveat = Verdict(
         "limited",
         f"These are {len(chosen)} of {count} members. The scores and the calibration are those of "
-        "all, so the intervals may be too narrow. Measure them with `evaluate`.",
+        "all, so these may be less accurate and too sure. Measure them with `evaluate`.",
     )
     entries["verdict"] = {
         name: own if own["trust"] == "none" else asdict(caveat)

@@ -68,6 +68,7 @@ class Checkpoints:
                 raise InputError(
                     f"Cannot resume, as {listed(texts)}. Change that back, or delete {folder}."
                 )
+            logger.info(f"Resuming from {folder}.")
 
     def _files(self, training: str) -> list[Path]:
         return sorted(self.folder.glob(f"{training}-*{_SUFFIX}"), reverse=True)
@@ -105,6 +106,8 @@ class Checkpoints:
             container.write(path, header, {str(i): leaf for i, leaf in enumerate(_leaves(state))})
             for old in self._files(training)[KEPT:]:
                 old.unlink()
+        if not self._written:
+            logger.info(f"Keeping checkpoints in {self.folder}. After a stop, go on with --resume.")
         self._written[training] = time.monotonic()
 
 

@@ -110,7 +110,11 @@ def test_what_counts_as_a_class(name, values, options, labels):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(["same"] * 30, "from 2 to 256 classes"), ([f"{i}.5 kN" for i in range(30)], "not a number")],
+    [
+        (["Y", "yes", "no"] * 10, "two ways"),
+        (["same"] * 30, "from 2 to 256 classes"),
+        ([f"{i}.5 kN" for i in range(30)], "not a number"),
+    ],
 )
 def test_text_that_is_no_class_is_refused(values, message):
     with pytest.raises(emulax.InputError, match=message):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.support import ATOMS, Support
+from emulax.data.support import Support
 from emulax.models.family import Job
 from emulax.models.flow.architectures import build
 from emulax.models.flow.bijections import Whitening
@@ -61,12 +61,12 @@ class Density(eqx.Module):
     ) -> Self:
         gate, sizes = None, (settings.width or 64, settings.depth)
         if len(layout.gated):
-            gate = MADE(len(layout.gated), ATOMS + 1, inputs, *sizes, seed=seed)
+            gate = MADE(len(layout.gated), len(layout.allowed[0]), inputs, *sizes, seed=seed)
         return cls(build(settings, *axes, inputs + len(layout.informing), seed), gate, layout)
 
     def _log_chances(self, gated: Rows, x: Rows) -> Float[Array, "rows states gated"]:
         assert self.gate is not None
-        logits = self.gate(beside(gated, x)).reshape(len(gated), ATOMS + 1, -1)
+        logits = self.gate(beside(gated, x)).reshape(len(gated), -1, gated.shape[1])
         allowed = np.array(self.layout.allowed)[self.layout.gated].T
         return jax.nn.log_softmax(jnp.where(allowed, logits, -1e9), axis=1)
 
@@ -74,7 +74,7 @@ class Density(eqx.Module):
         if self.gate is None:
             return jnp.zeros(len(states), x.dtype)
         gated = states[:, self.layout.gated]
-        chosen = gated[:, None] == np.arange(ATOMS + 1, dtype=np.float32)[:, None]
+        chosen = gated[:, None] == np.arange(len(self.layout.allowed[0]), dtype=np.float32)[:, None]
         return jnp.where(chosen, self._log_chances(gated, x), 0).sum(axis=(1, 2))
 
     def log_prob(self, states: Rows, values: Rows, x: Rows) -> Float[Array, " rows"]:

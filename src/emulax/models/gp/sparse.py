@@ -107,6 +107,7 @@ def condition(
     )
 
 
+@one_blas_thread
 def learn(
     kernel: AbstractKernel,
     x: np.ndarray,

@@ -67,7 +67,9 @@ class SparseFamily(AbstractFamily):
     def notes(self, model: SparseProcess) -> list[str]:
         gaps = np.subtract(model.outputs.bounds.upper, model.outputs.bounds.lower)
         count = np.count_nonzero(model.outputs.weights[gaps.argmax()])
-        return [f"With {count:,} inducing points, the bounds are {gaps.max():,.1f} nats apart."]
+        return [
+            f"The bounds are up to {gaps.max():,.1f} nats apart, with {count:,} inducing points."
+        ]
 
 
 class NNGPFamily(AbstractFamily):

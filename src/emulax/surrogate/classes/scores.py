@@ -45,13 +45,15 @@ def judge(scores: Scores, output: Variable, known: np.ndarray) -> Verdict:
         f"On {rows:,} held-out runs the accuracy is {accuracy:.1%}, where the commonest class "
         f"has {shares.max():.1%}, and the log loss is {scores['log_loss']:.3g}."
     )
+    counts, labels = np.bincount(known.astype(int), minlength=len(shares)), np.array(output.labels)
+    doubts = []
+    if rare := labels[counts < FEW_EXAMPLES].tolist():
+        doubts.append(f"Fewer than {FEW_EXAMPLES} usable runs show {listed(map(repr, rare))}.")
     if scores["log_loss"] > guessing - max(2 / rows, 0.02 * guessing):
         advice = "Do not trust it: nothing was learned, as the classes' shares predict as well."
-        return Verdict("none", f"{measured} {advice}")
-    counts, labels = np.bincount(known.astype(int), minlength=len(shares)), np.array(output.labels)
-    doubts = [f"{1 - accuracy:.0%} of the runs get the wrong class."] * (accuracy < 0.9)
-    if rare := labels[counts < FEW_EXAMPLES].tolist():
-        doubts.append(f"Fewer than {FEW_EXAMPLES} runs show {listed(map(repr, rare))}.")
+        return Verdict("none", " ".join([measured, advice, *doubts]))
+    if accuracy < 0.9:
+        doubts.insert(0, f"{1 - accuracy:.0%} of the runs get the wrong class.")
     if missed := labels[(2 * confusion.diagonal() < shares * rows) & (counts >= 5)].tolist():
         doubts.append(f"Most runs of {listed(map(repr, missed))} are missed.")
     if rows < CALIBRATION_ROWS:
