@@ -13,7 +13,7 @@ MOVES = "shift(2)+rotate(15)"
 CASES = {
     "nngp-1k": (1000, {}),
     "nngp": (10_000, {}),
-    "invariant": (10_000, {"augment": MOVES}),
+    "invariant": (10_000, {"augment": "shift(1.5)+rotate(15)"}),
     "sparse": (10_000, {"inducing": 750}),
     "invariant-sparse": (10_000, {"inducing": 750, "augment": MOVES}),
     "sparse-60k": (60_000, {}),
@@ -52,7 +52,7 @@ def emulax_finite(folder, rows):
     x, y, new, actual = digits(folder, rows)
     network = FiniteNetwork(infinite.fully_connected(bias=0.01, outputs=10), 784, seed=0)
     batches = Batches((unit(x), y.astype(np.int32)), 128, seed=0)
-    options = {"optimizer": optax.sgd(8.0, momentum=0.9), "steps": 2000, "schedule": Cosine()}
+    options = {"optimizer": optax.sgd(30.0, momentum=0.9), "steps": 2000, "schedule": Cosine()}
     trained, seconds = timed(lambda: train(loss, network, batches, **options))
     accuracy = np.mean(np.argmax(trained.model(unit(new)), axis=1) == actual)
     return {"accuracy": float(accuracy), "fit s": seconds}

@@ -1,3 +1,5 @@
+"""Keep XLA from working the same array out again at each use."""
+
 from typing import Any
 
 import jax
@@ -11,3 +13,8 @@ def fenced(arrays: Any, number: Array) -> Any:
     return jax.lax.cond(
         jnp.isnan(number), lambda: jax.tree.map(jnp.negative, arrays), lambda: arrays
     )
+
+
+def once(value: Array, one: Array) -> Array:
+    """Cheaper than a fence: XLA keeps a quotient that is used many times. `one` is all ones."""
+    return value / one

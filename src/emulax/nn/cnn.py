@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from emulax.kernels.fence import fenced
 from emulax.nn.mlp import MLP
 
 
@@ -48,6 +49,8 @@ class CNN(eqx.Module):
                 len(h), height + 1, 2, breadth + 1, 2, -1
             )
             h = h.transpose(2, 4, 0, 1, 3, 5).reshape(-1, height + 1, breadth + 1, len(x))
+            # A number that all members share keeps the fence standing under vmap.
+            h = fenced(h, jax.lax.optimization_barrier(jnp.zeros(())))
             patches = jnp.concatenate(
                 [h[:, i : i + height, j : j + breadth] for i, j in np.ndindex(2, 2)]
             )

@@ -13,6 +13,9 @@ from emulax.data.stacks import map_arrays, stack
 from emulax.training.cores import free_lanes, in_parallel
 from emulax.training.steps import Group, Loss, Steps, advance, evaluate, initial_state
 
+_IN_CACHE = 50_000
+"""Members with more weights are quicker one after another than vectorised."""
+
 
 def steps_of(
     source: Batches, start: int, rates: np.ndarray, share: tuple[int, int] = (0, 1)
@@ -38,7 +41,8 @@ class Members:
             leaf.shape[:1] != (count,) for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array))
         ):
             raise ValueError(f"For {count} series of batches, give a stack of {count} models.")
-        size = self._group_size(count)
+        weights = sum(leaf.size for leaf in jax.tree.leaves(eqx.filter(models, eqx.is_array)))
+        size = self._group_size(count, weights // count)
         self._places = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
         self._count, self._optimizer = count, optimizer
         learns = jax.tree.map(eqx.is_inexact_array, models)
@@ -51,7 +55,9 @@ class Members:
 
         self._groups = [group(places) for places in self._places]
 
-    def _group_size(self, count: int) -> int:
+    def _group_size(self, count: int, weights: int) -> int:
+        if weights > _IN_CACHE and jax.default_backend() == "cpu":
+            return 1
         return -(-count // free_lanes())
 
     def _placed(self, tree: Any) -> Any:

@@ -50,7 +50,7 @@ class Meshed(Members):
         self._mesh = mesh_for(count)
         super().__init__(models, count, optimizer, frozen)
 
-    def _group_size(self, count: int) -> int:
+    def _group_size(self, count: int, weights: int) -> int:
         return -(-count // self._mesh.shape["member"]) * self._mesh.shape["member"]
 
     def _placed(self, tree: Any) -> Any:

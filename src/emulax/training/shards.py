@@ -30,7 +30,7 @@ class Shards(Members):
         super().__init__(*members)
         self._split = split
 
-    def _group_size(self, count: int) -> int:
+    def _group_size(self, count: int, weights: int) -> int:
         return 1
 
     def advance(

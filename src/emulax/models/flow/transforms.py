@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from emulax.kernels.fence import once
+
 _LEAST_BIN = 1e-3
 
 
@@ -47,11 +49,6 @@ class _Bin(NamedTuple):
     second: Array
 
 
-def _once(value: Array, one: Array) -> Array:
-    """XLA keeps a quotient, where it would work anything cheaper out again at each use."""
-    return value / one
-
-
 def _searched(parameters: Array, unit: Array, side: int) -> tuple[_Bin, Array, Array, list[Array]]:
     """The bin that holds `unit`, its place, the bins' masses, and what scales each side's.
 
@@ -65,7 +62,7 @@ def _searched(parameters: Array, unit: Array, side: int) -> tuple[_Bin, Array, A
         edge = edge + mass * scales[side] + _LEAST_BIN
         place += unit >= edge
     one = jnp.sign(scales[0])
-    place = _once(place, one)
+    place = once(place, one)
 
     def total(values: Any, chosen: list[Array]) -> Array:
         return functools.reduce(jnp.add, map(jnp.where, chosen, values, [0] * bins))
@@ -75,7 +72,7 @@ def _searched(parameters: Array, unit: Array, side: int) -> tuple[_Bin, Array, A
         found.append(total(own, below) * scale + place * _LEAST_BIN)
         found.append(total(own, at) * scale + _LEAST_BIN)
     slopes = total(parameters[2 * bins :], at[1:]), total(parameters[2 * bins :], at[:-1])
-    return _Bin(*(_once(each, one) for each in (*found, *slopes))), place, masses, scales
+    return _Bin(*(once(each, one) for each in (*found, *slopes))), place, masses, scales
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(2,))
@@ -94,7 +91,7 @@ def _(side: int, primals: tuple[Array, Array], tangents: tuple[Array, Array]) ->
     weighted = jnp.where(kind < 2, masses, 1) * tangents[0]
 
     def total(chosen: Any, factor: Array) -> Array:
-        return _once(jnp.sum(jnp.where(chosen, weighted, 0), axis=0), one) * factor
+        return once(jnp.sum(jnp.where(chosen, weighted, 0), axis=0), one) * factor
 
     for own, (scale, start, size) in enumerate(zip(scales, found[:4:2], found[1:4:2], strict=True)):
         mine = np.where(kind == own, index, np.inf)
