@@ -36,7 +36,7 @@ def scaling(folder):
         start = time.perf_counter()
         jobs = [
             subprocess.Popen(
-                ["taskset", "-c", str(core), *command(folder, "m", 8000, *place)],
+                ["taskset", "-c", str(core), *command(folder, "m", 16_000, *place)],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )

@@ -42,7 +42,7 @@ def test_steins_particles_have_the_posteriors_mean_and_covariance():
         regression,
         RNG.standard_normal((150, 2), np.float32),
         [Batches((X, Y), seed=0)],
-        bayesian.Inference("stein", 1 / 12),
+        bayesian.Inference("stein", 12),
         optimizer=optax.adam(0.05),
         steps=300,
         schedule=Cosine(),

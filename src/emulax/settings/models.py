@@ -38,8 +38,8 @@ class BayesianSettings(ModelSettings):
     bayesian: Literal["none", "variational", "stein"] = setting(
         "none", "none, variational or stein."
     )
-    temperature: float = setting(
-        0.1, "Weight of the prior; 1 is Bayes' rule.", least=1e-9, most=100
+    temperature: float | None = setting(
+        None, "Weight of the prior; 1 is Bayes' rule.", least=1e-9, most=100
     )
 
     def __post_init__(self) -> None:

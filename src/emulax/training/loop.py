@@ -132,7 +132,7 @@ def train(
                 best, best_score = _choose(better, current, best), np.minimum(score, best_score)
                 best_check = len(history) if better.any() else best_check
             asked = [True for call in callbacks if call(history[-1], shown(current))]
-            if hosts.gathered(len(asked)).any():
+            if callbacks and hosts.gathered(len(asked)).any():
                 stopped = "callback"
             elif scores is not None and rule.exhausted(len(history), best_check):
                 stopped = "patience"

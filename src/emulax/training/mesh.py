@@ -10,6 +10,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -32,9 +33,23 @@ def mesh_for(members: int) -> Mesh:
     return Mesh(devices.reshape(across, -1), ("member", "data"))
 
 
-@functools.cache
-def _replicating(mesh: Mesh) -> Callable:
-    return jax.jit(lambda tree: tree, out_shardings=NamedSharding(mesh, PartitionSpec()))
+@functools.partial(jax.jit, static_argnums=0)
+def _replicated(mesh: Mesh, stacked: Any) -> Any:
+    """Arrays of one type travel together, as each exchange takes time whatever its size."""
+    leaves, structure = jax.tree.flatten(stacked)
+    for dtype in dict.fromkeys(leaf.dtype for leaf in leaves):
+        own = {
+            i: leaf.reshape(len(leaf), -1) for i, leaf in enumerate(leaves) if leaf.dtype == dtype
+        }
+        joined = jnp.hstack(list(own.values()))
+        for spec in (PartitionSpec("member"), PartitionSpec()):
+            joined = jax.lax.with_sharding_constraint(joined, NamedSharding(mesh, spec))
+        parts = jnp.split(joined, np.cumsum([each.shape[1] for each in own.values()]), axis=1)
+        for i, part in zip(own, parts, strict=False):
+            leaves[i] = part.reshape(leaves[i].shape)
+    return jax.lax.with_sharding_constraint(
+        structure.unflatten(leaves), NamedSharding(mesh, PartitionSpec())
+    )
 
 
 class Meshed(Members):
@@ -64,7 +79,7 @@ class Meshed(Members):
     def _joined(self, parts: Sequence[Any]) -> Any:
         arrays, rest = eqx.partition(parts[0], eqx.is_array)
         with _TURNS, hosts.together():
-            whole = jax.tree.map(np.asarray, _replicating(self._mesh)(arrays))
+            whole = jax.tree.map(np.asarray, _replicated(self._mesh, arrays))
         return super()._joined([eqx.combine(whole, rest)])
 
     def _steps(

@@ -116,8 +116,11 @@ def stein(
 
 class Inference(NamedTuple):
     method: Method
-    weight: float
-    """Of the prior beside one row's loss: 1 / rows, or less for a sharper posterior."""
+    evidence: float
+    """Times the mean loss, the negative log likelihood of all data. Often it is the rows."""
+    temperature: float | None = 1.0
+    """Of the prior. None is less than 1 for variational networks, which would prune themselves to
+    nothing where the weights outnumber the data."""
     draws: int = 8
     """Of each variational member."""
     seed: int = 0
@@ -129,20 +132,25 @@ def train_members(
     """As `train` on a stack. Variational members each come back as `draws` networks, in a row."""
     if how.method == "none":
         return train(loss, members, batches, **options).model
+    weights = sum(
+        leaf[0].size for leaf in jax.tree.leaves(eqx.filter(members, eqx.is_inexact_array))
+    )
+    usual = 1.0 if how.method == "stein" else min(1.0, 0.2 * how.evidence / weights)
+    weight = (how.temperature or usual) / how.evidence
     watched, frozen = options.pop("validation_loss", loss), options.pop("frozen", None)
     if split := options.get("split"):  # what it prepares depends on the weights that are drawn
         loss, watched = prepared_loss(loss, split.prepare), prepared_loss(watched, split.prepare)
         options["split"] = Split(split.rows)
     if how.method == "stein":
-        options["optimizer"] = stein(options["optimizer"], how.weight)
+        options["optimizer"] = stein(options["optimizer"], weight)
         options["validation"] = (options.get("validation") or [None])[0]
         options |= {"validation_loss": particles_loss(watched), "frozen": frozen}
         return train(particles_loss(loss), members, batches[0], **options).model
     fitted = train(
-        evidence_loss(loss, how.weight),
+        evidence_loss(loss, weight),
         Variational(members, frozen=frozen),
         batches,
-        validation_loss=evidence_loss(watched, how.weight),
+        validation_loss=evidence_loss(watched, weight),
         frozen=frozen and (lambda model: frozen(model.mean)),
         **options,
     ).model

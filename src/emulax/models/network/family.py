@@ -70,7 +70,7 @@ class MLPFamily(AbstractFamily):
         if jax.tree.map(np.shape, start) == jax.tree.map(np.shape, members):
             members = start
         # A Bayesian loss is twice the negative log likelihood, as a mean over the outputs.
-        how = Inference(settings.bayesian, 2 * settings.temperature / data.y.size, seed=job.seed)
+        how = Inference(settings.bayesian, data.y.size / 2, settings.temperature, seed=job.seed)
         with jax.enable_x64(False):
             trained = train_members(
                 loss if how.method == "none" else _unweighted_loss,

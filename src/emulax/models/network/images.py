@@ -51,5 +51,5 @@ def fit(
             return train(
                 joint_class_loss(settings.member_dropout), members, batches[0], **options
             ).model
-        how = Inference(settings.bayesian, settings.temperature / len(x), seed=job.seed)
+        how = Inference(settings.bayesian, len(x), settings.temperature, seed=job.seed)
         return train_members(class_loss, members, batches, how, **options)

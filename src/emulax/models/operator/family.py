@@ -116,7 +116,8 @@ class OperatorFamily(AbstractFieldFamily):
                 ],
                 Inference(
                     settings.bayesian,
-                    settings.temperature / len(examples.rows) / examples.home.size,
+                    len(examples.rows) * examples.home.size,
+                    settings.temperature,
                     seed=job.seed,
                 ),
                 optimizer=named_optimizer(
