@@ -102,7 +102,7 @@ def test_the_count_rises_only_while_it_pays():
     x = np.random.default_rng(0).uniform(-1, 1, (1500, 2))
     noise = 0.05 * np.random.default_rng(1).normal(size=1500)
     kernel = kernels.SquaredExponential(np.ones(2))
-    easy, hard = (sparse.learn(kernel, x, np.sin(k * x).prod(1) + noise, most=256) for k in (2, 14))
+    easy, hard = (sparse.learn(kernel, x, np.sin(k * x).prod(1) + noise, most=512) for k in (2, 14))
     assert len(easy.weights) <= 128 < len(hard.weights)
     assert_allclose([np.sqrt(each.noise * each.scale) for each in (easy, hard)], 0.05, rtol=0.1)
 

@@ -34,6 +34,14 @@ class JoinedPrediction(RowPrediction):
         return _merged(each.std for each in self._members)
 
     @property
+    def model_std(self) -> ByOutput:
+        return _merged(getattr(each, "model_std", {}) for each in self._members)
+
+    @property
+    def noise_std(self) -> ByOutput:
+        return _merged(getattr(each, "noise_std", {}) for each in self._members)
+
+    @property
     def classes(self) -> ByOutput:
         return _merged(each.classes for each in self._members)
 

@@ -40,6 +40,8 @@ def test_probabilities_are_near_the_true_ones_and_scores_match_scikit_learn(mode
         scores["confusion"], metrics.confusion_matrix(new.regime, predicted.classes["regime"])
     )
     assert model.validation["regime"]["log_loss"] == pytest.approx(scores["log_loss"], abs=0.08)
+    parts = predicted.model_std["drag"], predicted.noise_std["drag"]
+    assert_allclose(np.hypot(*parts), predicted.std["drag"])
     drawn = model.predict(new[:3]).sample(4000)["regime"]
     assert_allclose((drawn[..., None] == LABELS).mean(axis=0), chances[:3], atol=0.03)
     slope = jax.grad(lambda a: model.as_function()({"a": a, "b": 0.0})["regime"][2])(0.0)
