@@ -1,7 +1,8 @@
 import pytest
 
 from emulax import InputError
-from emulax.settings.models import GPSettings, MLPSettings
+from emulax.settings.flows import FlowSettings
+from emulax.settings.models import AutoSettings, GPSettings, MLPSettings
 
 
 def test_text_and_python_values_agree():
@@ -29,3 +30,8 @@ def test_text_and_python_values_agree():
 def test_bad_settings_are_named(kind, values, message):
     with pytest.raises(InputError, match=message):
         kind.parse(values)
+
+
+@pytest.mark.parametrize("tried", [MLPSettings, FlowSettings])
+def test_what_auto_accepts_suits_the_models_that_it_tries(tried):
+    assert tried.sharing(AutoSettings(members=256)).members == 256

@@ -21,7 +21,7 @@ class FlowSettings(TableSettings):
     bins: int = setting(10, "Bins of each spline.", least=2, most=128)
     width: int | None = setting(None, "Units in a conditioner's layers.", least=4, most=4096)
     depth: int = setting(2, "Hidden layers of a conditioner.", least=1, most=32)
-    members: int | None = setting(None, "Flows in the mixture.", least=1, most=64)
+    members: int | None = setting(None, "Flows in the mixture.", least=1, most=256)
     steps: int | None = setting(None, "Optimiser steps; auto grows with the rows.", least=1)
     batch_size: int | None = setting(None, "Rows in a step; auto grows with the rows.", least=1)
     learning_rate: float = setting(0.005, "Peak learning rate of Adam.", least=1e-12)
