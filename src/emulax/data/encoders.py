@@ -50,6 +50,12 @@ class Scaler(eqx.Module):
         return cls(power, low, high, centre, scale, bool(bent.any()))
 
     @classmethod
+    def linear(cls, centre: np.ndarray, scale: float) -> Self:
+        """With no power, and one scale for all columns."""
+        ones = np.ones(len(centre))
+        return cls(ones, ones, ones, centre, scale * ones, False)
+
+    @classmethod
     def restored(cls, arrays: Arrays) -> Self:
         return rebuilt(cls, arrays, bends=bool(np.any(arrays["power"] != 1)))
 

@@ -3,11 +3,12 @@
 import logging
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from emulax.data import cells, names
+from emulax.data.arrays import is_array
 from emulax.data.fields.arrays import MOST_CHANNELS, array_names
 from emulax.data.fields.coordinates import has_coordinates, numbers_of
 from emulax.data.fields.sources import Source
@@ -124,6 +125,11 @@ def _shaped(pixels: np.ndarray, shape: Shape, leading: int) -> np.ndarray | None
     if own == shape or (shape[2] == 1 and own == shape[:2]):
         return pixels.reshape(*pixels.shape[:leading], *shape)
     return np.moveaxis(pixels, leading, -1) if own == (shape[2], *shape[:2]) else None
+
+
+def image_source(data: Any, name: str) -> Source:
+    """A bare array is taken for the images of that name."""
+    return Source({name: data} if is_array(data) else data)
 
 
 def query_images(source: Source, name: str, shape: Shape) -> Images:

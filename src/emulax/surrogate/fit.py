@@ -110,7 +110,8 @@ def fit(
     order = order._replace(extras=extras | {"start": old and start_of(old)})
     surrogate = _fitted(source, request, order, operator)
     if lines:
-        lines.write("end", **{key: surrogate.describe()[key] for key in ("parts", "validation")})
+        described = surrogate.describe()
+        lines.write("end", parts=described["parts"], validation=described["validation"])
     report_cut(surrogate.record)
     return surrogate
 

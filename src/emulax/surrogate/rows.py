@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -24,7 +23,7 @@ from emulax.surrogate.function import arguments, check_precision
 from emulax.surrogate.prediction import ByOutput, Prediction, beside
 from emulax.surrogate.scores import Scores, check_level
 from emulax.surrogate.surrogate import Surrogate
-from emulax.uncertainty.precision import OnRows, for_float32
+from emulax.uncertainty.precision import OnRows, for_any_caller
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,12 +146,12 @@ class RowSurrogate(Surrogate):
         self, means: OnRows, coarse: list[str]
     ) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Of named inputs that broadcast; float64 inside, whatever the caller's precision."""
-        wide, narrow = jax.jit(means), for_float32(means)
+        of_rows = for_any_caller(means)
 
         def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
             check_precision(coarse)
             x = jnp.stack(jnp.broadcast_arrays(*arguments(inputs, self.schema.inputs)), axis=-1)
-            y = (wide if jax.enable_x64.value else narrow)(x.reshape(-1, x.shape[-1]))
+            y = of_rows(x.reshape(-1, x.shape[-1]))
             y = jnp.moveaxis(y, 1, 0).reshape(-1, *x.shape[:-1], *y.shape[2:])
             return dict(zip(self.outputs, y, strict=True))
 

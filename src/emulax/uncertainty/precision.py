@@ -41,3 +41,9 @@ def for_float32(function: OnRows) -> OnRows:
         return differentiable(*primals), jnp.einsum("r...i,ri->r...", slopes, *tangents)
 
     return differentiable
+
+
+def for_any_caller(function: OnRows) -> OnRows:
+    """Compiled, and float64 inside whatever the precision at the time of each call."""
+    wide, narrow = jax.jit(function), for_float32(function)
+    return lambda x: (wide if jax.enable_x64.value else narrow)(x)

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from emulax.data import names
-from emulax.data.arrays import is_array
-from emulax.data.fields.sources import Source
-from emulax.data.images import Images, copies_from, copies_in
+from emulax.data.images import Images, copies_from, copies_in, image_source
 from emulax.data.queries import codes
 from emulax.data.roles import Request, announce_roles, run_numbers
 from emulax.data.runs import class_variable
@@ -101,9 +99,7 @@ def _copied(
     if callable(given):
         copies, rounds = copies_from(given, images), None
     else:
-        copies, rounds = copies_in(
-            Source({images.name: given} if is_array(given) else given), images, label
-        )
+        copies, rounds = copies_in(image_source(given, images.name), images, label)
     if not np.isfinite(copies).all():
         raise InputError("The copies have NaN or infinite pixels.")
     return Form(images.shape, None, copies.shape[1], rounds), with_copies(images, copies)

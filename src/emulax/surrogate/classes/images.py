@@ -13,11 +13,10 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emulax.data import cells
-from emulax.data.arrays import as_table, is_array
+from emulax.data.arrays import as_table
 from emulax.data.augmentation import Moves
 from emulax.data.encoders import Values
-from emulax.data.fields.sources import Source
-from emulax.data.images import Images, Shape, copies_from, copies_in, query_images
+from emulax.data.images import Images, Shape, copies_from, copies_in, image_source, query_images
 from emulax.data.queries import query
 from emulax.data.schema import Schema
 from emulax.errors import InputError
@@ -37,7 +36,7 @@ from emulax.surrogate.rows import Query, reported
 from emulax.surrogate.scores import Scores, check_level
 from emulax.uncertainty.classes import probabilities
 from emulax.uncertainty.model import Chunked
-from emulax.uncertainty.precision import for_float32
+from emulax.uncertainty.precision import for_any_caller
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class ImageClassifier(AbstractClassifier):
         return self._chances(x)
 
     def _read(self, data: Any, copies: Any) -> Query:
-        source = Source({self.inputs[0]: data} if is_array(data) else data)
+        source = image_source(data, self.inputs[0])
         images, form = query_images(source, self.inputs[0], self.form.shape), self.form
         top, trained = np.fmax.reduce(images.pixels, axis=None), self.parts.pixels
         if 0 < top <= 1 and trained.high > 50 and np.any(images.pixels % 1 > 0):
@@ -126,7 +125,7 @@ class ImageClassifier(AbstractClassifier):
         if self.function:
             copies = copies_from(self.function, images)
         elif copies is not None:
-            given = Source({self.inputs[0]: copies} if is_array(copies) else copies)
+            given = image_source(copies, self.inputs[0])
             copies = copies_in(given, images, self.outputs[0], form.rounds)[0]
         if copies is not None and copies.shape[1] != form.supplied:
             raise InputError(
@@ -170,13 +169,13 @@ class ImageClassifier(AbstractClassifier):
         def chances(x: Array) -> Array:
             return jax.tree.map(jnp.asarray, ready)(x)[0]
 
-        wide, narrow = jax.jit(chances), for_float32(chances)
+        of_rows = for_any_caller(chances)
 
         def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
             [x] = arguments(inputs, self.schema.inputs)
             if x.shape[-len(shape) :] != shape:
                 raise InputError(f"Images must end in the shape {shape}, and have {x.shape}.")
-            y = (wide if jax.enable_x64.value else narrow)(x.reshape(-1, math.prod(shape)))
+            y = of_rows(x.reshape(-1, math.prod(shape)))
             return {self.outputs[0]: y.reshape(*x.shape[: -len(shape)], -1)}
 
         return function

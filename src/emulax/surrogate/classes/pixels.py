@@ -57,13 +57,8 @@ class Familiar(eqx.Module):
             : min(_COMPONENTS, len(x) // 30)
         ]
         features = cls._features(x, centre, axes)
-        data, ones = (
-            Dataset(features, x[:, :1], groups, (0,) * (len(axes) + 1)),
-            np.ones(len(axes) + 1),
-        )
-        return cls(
-            centre, axes, Region.fit(data, Scaler(ones, ones, ones, 0 * ones, ones, False), rng)
-        )
+        data = Dataset(features, x[:, :1], groups, (0,) * features.shape[1])
+        return cls(centre, axes, Region.fit(data, Scaler.linear(np.zeros(len(axes) + 1), 1), rng))
 
     def contains(self, x: Values) -> Values:
         return self.region.contains(self._features(x, self.centre, self.axes))

@@ -91,8 +91,8 @@ def fit_classes(task: Task, seconds: float, job: Job) -> TableClassifier:
 
     def encode(data: Dataset) -> tuple[Encoding, Dataset]:
         """All classes share a scale, which a fold without one of them keeps."""
-        (inputs, data), ones = encode_inputs(data, task.settings), np.ones(data.shape.outputs)
-        outputs = Scaler(ones, ones, ones, data.y.mean(axis=0), 0.5 * ones, False)
+        inputs, data = encode_inputs(data, task.settings)
+        outputs = Scaler.linear(data.y.mean(axis=0), 0.5)
         return Encoding(inputs, outputs, None), replace(data, y=outputs.encode(data.y))
 
     data, rng = replace(task.runs.usable, y=indicators), np.random.default_rng(job.seed)
