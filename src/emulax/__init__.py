@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 from emulax.errors import FitError, InputError
 
 if TYPE_CHECKING:
-    from emulax.studies.tuning import tune
+    from emulax.studies.design import design
+    from emulax.studies.inference.infer import infer
+    from emulax.studies.loop import loop
+    from emulax.studies.optimize import optimize
+    from emulax.studies.propagate import propagate
+    from emulax.studies.running.run import run
+    from emulax.studies.sensitivity import sensitivity
+    from emulax.studies.suggest import suggest
+    from emulax.studies.tuning.search import tune
     from emulax.surrogate.fit import fit
     from emulax.surrogate.prediction import Interval, Prediction
     from emulax.surrogate.solutions.solve import solve
@@ -18,22 +26,38 @@ __all__ = [
     "Interval",
     "Prediction",
     "Surrogate",
+    "design",
     "fit",
+    "infer",
     "load",
+    "loop",
+    "optimize",
+    "propagate",
+    "run",
+    "sensitivity",
     "solve",
+    "suggest",
     "tune",
 ]
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line's help does not wait for JAX.
 _HOMES = {
+    "design": "studies.design",
+    "run": "studies.running.run",
+    "suggest": "studies.suggest",
+    "loop": "studies.loop",
+    "optimize": "studies.optimize",
+    "sensitivity": "studies.sensitivity",
+    "propagate": "studies.propagate",
+    "infer": "studies.inference.infer",
     "fit": "surrogate.fit",
     "Interval": "surrogate.prediction",
     "Prediction": "surrogate.prediction",
     "Surrogate": "surrogate.surrogate",
     "load": "surrogate.surrogate",
     "solve": "surrogate.solutions.solve",
-    "tune": "studies.tuning",
+    "tune": "studies.tuning.search",
 }
 
 

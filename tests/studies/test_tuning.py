@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import emulax
-from emulax.studies import tuning
+from emulax.studies.tuning import search as searching
 
 
 def runs(rows, seed=0):
@@ -20,7 +20,7 @@ def test_the_best_setting_wins_and_its_test_runs_were_never_fitted(monkeypatch):
         seen.append(set(table.columns["x"]))
         return emulax.fit(table, **options)
 
-    monkeypatch.setattr(tuning, "fit", watched)
+    monkeypatch.setattr(searching, "fit", watched)
     search = {"transform": ["none", "sqrt", "log"], "diverged": "drop,keep"}
     tuned = emulax.tune(data, outputs="y", model="linear", search=search)
     assert tuned.settings["transform"] == "log" and len(tuned.trials) == 6
@@ -66,7 +66,7 @@ def test_a_counter_stays_unused_in_parts_of_the_table(monkeypatch):
         used.update((model := emulax.fit(table, **options)).inputs)
         return model
 
-    monkeypatch.setattr(tuning, "fit", watched)
+    monkeypatch.setattr(searching, "fit", watched)
     data = {"k": np.arange(60), **runs(60)}
     emulax.tune(data, outputs="y", model="linear", search={"transform": "none,log"}, trials=1)
     assert used == {"x"}

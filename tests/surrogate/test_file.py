@@ -17,6 +17,7 @@ QUICK = {
     "gp": {"kernel": "matern52+matern12", "warp": True},
     "mlp": {"steps": 100},
     "sparse-gp": {"kernel": "rbf", "inducing": 20},
+    "cokriging": {"kernel": "rbf"},
     "nngp": {"activation": "erf", "depth": 1},
 }
 

@@ -13,10 +13,12 @@ import platformdirs
 import typer
 
 from emulax import __version__
+from emulax.cli import analysis, planning
 from emulax.cli.demo import demo
 from emulax.cli.evaluate import evaluate
 from emulax.cli.extract import extract
 from emulax.cli.fit import fit, settings_help
+from emulax.cli.infer import infer
 from emulax.cli.inspect import inspect
 from emulax.cli.predict import predict
 from emulax.cli.printing import Notes, printable
@@ -33,7 +35,11 @@ app = typer.Typer(
 )
 app.command(epilog=settings_help())(fit)
 app.command(epilog=settings_help(("pinn",)))(solve)
-for command in (predict, evaluate, inspect, extract, tune, demo):
+for command in (
+    *(predict, evaluate, inspect, extract, tune),
+    *(planning.design, planning.run, planning.suggest, planning.loop),
+    *(analysis.optimize, analysis.sensitivity, analysis.propagate, infer, demo),
+):
     app.command()(command)
 
 

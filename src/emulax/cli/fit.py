@@ -27,7 +27,7 @@ from emulax.cli.options import (
 )
 from emulax.cli.printing import print_members, print_verdicts
 from emulax.storage.atomic import check_writable
-from emulax.surrogate.registry import MODEL_NAMES, settings_class, stored_settings
+from emulax.surrogate.registry import MODEL_NAMES, chosen_model, settings_class, stored_settings
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +52,12 @@ def fit(
     model: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(MODEL_NAMES)}.")] = None,
     members: Annotated[int | None, Option(help="Networks in an ensemble.")] = None,
     bayesian: Annotated[bool, Option("--bayesian", help="Variational weights.")] = False,
+    fidelity: Annotated[
+        str | None, Option(metavar="COLUMN", help="Tells coarse runs from fine ones.")
+    ] = None,
+    gradients: Annotated[
+        bool, Option("--gradients", help="Learn from columns like dy_dx.")
+    ] = False,
     pairs: Pairs = None,
     seed: Seed = 0,
     time_limit: Annotated[
@@ -76,6 +82,10 @@ def fit(
         check_writable(out, [*data, *filter(None, [copies])])
     if bayesian and not (model or start):
         model = "mlp"
+    given |= ({"fidelity": fidelity} if fidelity else {}) | (
+        {"gradients": True} if gradients else {}
+    )
+    model = chosen_model(model, given)
     kind = settings_class(model or (emulax.load(start).record.model if start else "auto"))
     given = kind.named(given)
     # A stream cannot be read again, and a device has no place beside it.

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from emulax.errors import InputError
+from emulax.storage.atomic import check_writable
 
 Model = Annotated[Path, Argument(metavar="MODEL.emx", help="A model file.", show_default=False)]
 _DATA = Argument(
@@ -36,7 +37,22 @@ Out = Annotated[Path, Option("--out", "-o", metavar="MODEL.emx", help="Where to 
 Pairs = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting; see below.")
 ]
-Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+TableOut = Annotated[
+    Path | None, Option("--out", "-o", help=".csv, .tsv or .parquet. Default: print it.")
+]
+Space = Annotated[
+    Path | None,
+    Option(metavar="SPACE.toml", help="Ranges, distributions, fixed values. Default: as fitted."),
+]
+Minimize = Annotated[list[str] | None, Option("--minimize", "--minimise", metavar="OUTPUT")]
+Maximize = Annotated[list[str] | None, Option("--maximize", "--maximise", metavar="OUTPUT")]
+SubjectTo = Annotated[
+    list[str] | None, Option(metavar="CONDITION", help='Such as "lift >= 0.5". Repeatable.')
+]
+Extrapolate = Annotated[
+    bool, Option("--extrapolate", help="Give results that rest on points out of range.")
+]
 
 
 def _columns(text: str) -> Any:
@@ -50,6 +66,15 @@ Categorical = Annotated[list[str] | None, _columns("Columns whose numbers are la
 Group = Annotated[list[str] | None, _columns("Hold out rows together that agree in these.")]
 Along = Annotated[list[str] | None, _columns("The abscissa, if outputs are curves.")]
 Log = Annotated[Path | None, Option(metavar="FILE.jsonl", help="Add settings and curves to it.")]
+
+
+def check_table(out: Path | None, *inputs: Path | None) -> None:
+    """That a table can be written there, and over none of the inputs."""
+    from emulax.data.writers import check_suffix
+
+    if out:
+        check_suffix(out)
+        check_writable(out, filter(None, inputs))
 
 
 def given_copies(copies: Path | None, kind: str) -> dict[str, Any]:

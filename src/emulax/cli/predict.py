@@ -1,5 +1,4 @@
 import logging
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,6 +6,7 @@ from typer import Option
 
 import emulax
 from emulax.cli.options import Copies, Decimal, Level, MaybeData, Model, Sheet, given_copies
+from emulax.cli.printing import deliver
 from emulax.errors import InputError, listed
 from emulax.storage.atomic import check_writable
 
@@ -59,16 +59,12 @@ def predict(
         raise InputError("--steps and --simultaneous are for models of fields.")
     own = rollout | given_copies(copies, surrogate.kind)
     prediction = surrogate.predict(data or None, sheet=sheet, decimal=decimal, **own)
-    table = _draws(prediction, samples, seed) if samples else None
-    if out and table:
-        writers.write_table(table, out)
+    if samples:
+        deliver(_draws(prediction, samples, seed), out)
     elif out:
         prediction.save(out, level, **band)
     else:
-        table = table or prediction.to_table(level, **band)
-        sys.stdout.flush()
-        writers.write_text(table, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        deliver(prediction.to_table(level, **band), None)
     runs = f"{len(prediction):,} {'runs' if surrogate.kind == 'fields' else 'rows'}"
     if any(each.kind == "field" for each in surrogate.schema.outputs):
         held = "whole fields" if simultaneous else "points (--simultaneous: of whole fields)"

@@ -6,6 +6,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,7 +27,29 @@ class Notes(logging.Handler):
 
 
 def print_json(document: Mapping[str, Any]) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    print(json.dumps(document, indent=2, allow_nan=False, default=_listed))
+
+
+def _listed(array: Any) -> list:
+    """A NumPy array, with null for NaN."""
+    cells = array.astype(object)
+    cells[array != array] = None
+    return cells.tolist()
+
+
+def deliver(table: Any, out: Path | None) -> None:
+    """Write a Table or a DataFrame to a file, or else to standard output."""
+    from emulax.data import writers
+    from emulax.data.table import Table
+
+    if not isinstance(table, Table):
+        table = Table({name: table[name].to_numpy() for name in table})
+    if out:
+        writers.write_table(table, out)
+    else:
+        sys.stdout.flush()
+        writers.write_text(table, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -22,6 +22,10 @@ class Dataset:
     """Rows with the same number stay on one side of any split."""
     levels: tuple[int, ...]
     """The number of labels of each input; 0 for a number."""
+    fidelity: np.ndarray | None = None
+    """Each row's level, with 0 for the simulator that is to be predicted."""
+    slopes: np.ndarray | None = None
+    """Rows by inputs by outputs: derivatives, or NaN."""
 
     def __len__(self) -> int:
         return len(self.x)
@@ -39,9 +43,15 @@ class Dataset:
         return np.count_nonzero(self.observed, axis=1)
 
     def take(self, rows: np.ndarray) -> Self:
-        return replace(self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows])
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
+
+    @property
+    def finest(self) -> np.ndarray:
+        """The rows of the best fidelity."""
+        return np.arange(len(self)) if self.fidelity is None else np.flatnonzero(self.fidelity == 0)
 
     def output(self, column: int) -> Self:
         """One output, on the rows that have it."""
-        single = replace(self, y=self.y[:, column, None])
+        single = replace(self, y=self.y[:, column, None], slopes=None)
         return single if single.observed.all() else single.take(single.observed[:, 0])

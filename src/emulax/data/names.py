@@ -37,6 +37,12 @@ def find(name: str, columns: Collection[str]) -> str | None:
     return None
 
 
+def one_of(name: str, known: Collection[str], what: str) -> str:
+    if (found := find(name, known)) is None:
+        raise InputError(f"There is no {what} {name!r}. {suggestion(name, known)}")
+    return found
+
+
 class ByName(dict[str, Value]):
     """Values by column, which can be asked for as people type the name."""
 

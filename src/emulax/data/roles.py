@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulax.data import cells, names
+from emulax.data.aids import derivatives
 from emulax.data.names import words
 from emulax.data.splits import repeats
 from emulax.data.status import is_status, reported_failures
@@ -110,6 +111,7 @@ def assign(
     columns = {
         name: column[succeeded] for name, column in table.columns.items() if name not in results
     }
+    slopes = derivatives(results, others)
     for name in others:
         if inputs is not None and name not in named:
             unused[name] = "not among --inputs"
@@ -117,6 +119,8 @@ def assign(
             continue
         elif name in status:
             unused[name] = "says which runs failed"
+        elif name in slopes:
+            unused[name] = "a derivative, for --gradients"
         elif reason := _bookkeeping(name, columns[name], missing):
             unused[name] = reason
     chosen = named if inputs is not None else [name for name in others if name not in unused]
@@ -184,6 +188,12 @@ def _is_text(column: np.ndarray) -> bool:
         # Digits that were kept as text, such as 0012, are codes if there are few of them.
         return 0 < len(np.unique(values)) <= min(24, len(values) / 2)
     return len(stray) >= max(3, 0.1 * len(column)) and len(np.unique(values)) <= 10
+
+
+def is_bookkeeping(name: str, column: np.ndarray) -> bool:
+    return (
+        named_as_identifier(name) or is_status(name, column) or bool(_bookkeeping(name, column, ()))
+    )
 
 
 def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> str | None:

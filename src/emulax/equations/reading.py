@@ -3,15 +3,12 @@
 import functools
 import math
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from emulax.data.readers.decoding import decode
 from emulax.data.shapes import AbstractShape, Box, Combination, Disc, Geometry, Polygon
 from emulax.equations.calculus import evaluate, expanded
 from emulax.equations.parser import MOST_NESTING, Scope, parse
@@ -19,28 +16,12 @@ from emulax.equations.problem import NETWORK, Estimate, Problem, Statement
 from emulax.equations.tree import Node, fold, node, number, symbol, symbols
 from emulax.errors import InputError, listed, suggestion
 
-MOST_BYTES = 1_000_000
 MOST_ENTRIES = 200
 MOST_INPUTS = 12
 
 _LISTS = ("unknowns", "equations", "conditions", "periodic", "fields")
 _TABLES = ("domain", "constants", "helpers", "parameters", "estimate", "shapes", "ansatz")
 _KEYS = (*_LISTS, "time", "data", *_TABLES)
-
-
-def read_document(path: Path) -> dict[str, Any]:
-    try:
-        with path.expanduser().open("rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path} is longer than the limit of {MOST_BYTES:,} bytes.")
-        return tomllib.loads(decode(content, str(path)))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes."
-        ) from error
 
 
 def problem_of(document: Mapping[str, Any]) -> Problem:

@@ -91,6 +91,29 @@ class GPSettings(TableSettings, ImageSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CokrigingSettings(GPSettings):
+    fidelity: str = setting("", "The column of each run's fidelity, or COLUMN=BEST.")
+    gradients: bool = setting(False, "Learn from columns of derivatives, such as dy_dx.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.symmetry or self.basis:
+            raise InputError("Fidelities and gradients take no symmetry and no basis.")
+        rough = {"matern12", "nngp", "ntk"}.intersection(name for t in self.terms for name in t)
+        if self.gradients and rough:
+            raise InputError(f"The kernel {min(rough)} is too rough to have gradients.")
+
+    @property
+    def fidelity_column(self) -> str:
+        return self.fidelity.partition("=")[0]
+
+    @property
+    def fidelities(self) -> list[str]:
+        """Best first."""
+        return [label for label in self.fidelity.partition("=")[2].split(",") if label]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SparseGPSettings(GPSettings):
     inducing: int | None = setting(None, "Number of inducing points.", least=1, most=16_384)
     most_inducing: int | None = setting(

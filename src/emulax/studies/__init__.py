@@ -1,1 +1,1 @@
-"""Jobs that use surrogates, or many fits of them."""
+"""Jobs that put a surrogate to work, or that lead up to one."""

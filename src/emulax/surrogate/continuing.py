@@ -25,10 +25,10 @@ logger = logging.getLogger(__name__)
 def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, Request]:
     """The new runs, after those of the old model that they do not repeat."""
     schema, samples = old.schema, old.record.samples
-    if old.kind not in ("table", "classes") or old.record.group:
+    if old.kind not in ("table", "classes") or old.record.group or old.record.model == "cokriging":
         raise InputError(
-            "--from goes on from a table's regression or classifier, fitted without groups. For "
-            "this model, fit all the runs afresh."
+            "--from goes on from a table's regression or classifier, fitted without groups, "
+            "fidelities or gradients. For this model, fit all the runs afresh."
         )
     alike = {
         role: getattr(Request(), role)

@@ -81,6 +81,7 @@ def fit(
         settings: The model's own.
     """
     old = start if start is None or isinstance(start, Surrogate) else load(start)
+    model = registry.chosen_model(model, settings)
     model = (model or (old.record.model if old else "auto")).strip().lower()
     if old and model == old.record.model:
         settings = old.record.settings | settings
@@ -131,6 +132,8 @@ def _fitted(source: Source, request: Request, order: Order, operator: bool) -> S
     else:
         found = training_source(source, request, insist=operator)
     if not isinstance(found, Table):
+        if order.model == "cokriging":
+            raise InputError("Fidelities and gradients are for tables of single numbers.")
         from emulax.surrogate.fields.fit import fit_fields
 
         return fit_fields(found, request, order)

@@ -76,6 +76,10 @@ class Prediction(abc.ABC):
     def sample(self, count: int, *, seed: int = 0) -> ByOutput:
         """`count` possible results of all runs, on a first axis, with correlated errors."""
 
+    def columns(self, level: float) -> ByOutput:
+        """What the predicted table says of the outputs."""
+        return self._summaries(self.interval(level))
+
     @abc.abstractmethod
     def to_table(self, level: float = 0.9) -> Table:
         """The query's columns, then each output's mean, std, lower and upper, then in_range."""

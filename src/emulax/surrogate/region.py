@@ -56,6 +56,8 @@ class Region(eqx.Module):
             baseline, most_moved = np.zeros_like(origin), len(origin)
         else:
             baseline, most_moved = (scaler.encode(start) - origin) / width, 1
+        # With some runs twice, similar row counts share a compilation.
+        runs = np.resize(runs, (-(-len(runs) // 32) * 32, runs.shape[1]))
         limits = np.asarray(radius), baseline, np.asarray(most_moved)
         return cls(origin, width, axes, lower, upper, runs, *limits, data.levels)
 

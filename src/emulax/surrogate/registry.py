@@ -1,6 +1,7 @@
 """The one place that knows the models by name. A family is imported when it is first used."""
 
 import pkgutil
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from emulax.errors import InputError, suggestion
@@ -9,6 +10,7 @@ from emulax.settings.flows import FlowSettings
 from emulax.settings.models import (
     AutoSettings,
     CNNSettings,
+    CokrigingSettings,
     GPSettings,
     LinearSettings,
     MLPSettings,
@@ -34,6 +36,7 @@ _FAMILIES: dict[str, tuple[type[ModelSettings], str]] = {
     "sparse-gp": (SparseGPSettings, "emulax.models.gp.sparse_family:SparseFamily"),
     "nngp": (NNGPSettings, "emulax.models.gp.sparse_family:NNGPFamily"),
     "mlp": (MLPSettings, "emulax.models.network.family:MLPFamily"),
+    "cokriging": (CokrigingSettings, "emulax.models.gp.cokriging:CokrigingFamily"),
 }
 _OPERATORS: dict[str, tuple[type[ModelSettings], str]] = {
     "kno": (KNOSettings, "emulax.models.operator.architectures:KNOFamily"),
@@ -57,6 +60,12 @@ def settings_class(model: str) -> type[ModelSettings]:
     if model not in MODEL_NAMES:
         raise InputError(f"There is no model {model!r}. {suggestion(model, MODEL_NAMES)}")
     return (_OTHERS | {"auto": AutoSettings}).get(model) or (_FAMILIES | _OPERATORS)[model][0]
+
+
+def chosen_model(model: str | None, settings: Collection[str]) -> str | None:
+    """Only one model learns from fidelities and gradients, so asking for those chooses it."""
+    aided = not {"fidelity", "gradients"}.isdisjoint(settings)
+    return "cokriging" if aided and (model or "auto").lower() in ("auto", "gp") else model
 
 
 def stored_settings(model: str) -> type[Settings]:

@@ -23,7 +23,7 @@ from emulax.surrogate.function import arguments, check_precision
 from emulax.surrogate.prediction import ByOutput, Prediction, beside
 from emulax.surrogate.scores import Scores, check_level
 from emulax.surrogate.surrogate import Surrogate
-from emulax.uncertainty.precision import OnRows, for_any_caller
+from emulax.uncertainty.precision import for_any_caller
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,10 +67,6 @@ class RowPrediction(Prediction):
         added |= {f"{name}_sample": values.T.ravel() for name, values in drawn.items()}
         added |= {"in_range": np.repeat(self.in_range, count)}
         return Table(beside({name: np.repeat(own[name], count) for name in own}, added))
-
-    def columns(self, level: float) -> ByOutput:
-        """What the predicted table says of the outputs."""
-        return self._summaries(self.interval(level))
 
     def to_table(self, level: float = 0.9) -> Table:
         added = self.columns(level) | {"in_range": self.in_range}
@@ -122,7 +118,13 @@ class RowSurrogate(Surrogate):
         table = without_summaries(table)
         self._refuse_longer_rows(table)
         x, actual = known_runs(table, schema, cells.as_codes(accept))
+        if (rows := self._scored(table)) is not None:
+            x, actual = x[rows], actual[rows]
         return reported(self.scores(x, actual, level), len(x), table.source)
+
+    def _scored(self, table: Table) -> np.ndarray | None:
+        """The rows that are runs of what it predicts, if not all are."""
+        return None
 
     def _refuse_longer_rows(self, table: Table) -> None:
         """An array of inputs f_0 to f_63 must not be read as the start of a finer one."""
@@ -142,11 +144,13 @@ class RowSurrogate(Surrogate):
                     "a field of any resolution, fit with its coordinates as `grid`."
                 )
 
-    def _function(
-        self, means: OnRows, coarse: list[str]
-    ) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
+    def means(self, x: Array) -> Array:
+        """Rows by outputs, and for classes by labels. Pure JAX, in float64."""
+        raise NotImplementedError
+
+    def _function(self, coarse: list[str]) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Of named inputs that broadcast; float64 inside, whatever the caller's precision."""
-        of_rows = for_any_caller(means)
+        of_rows = for_any_caller(self.means)
 
         def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
             check_precision(coarse)

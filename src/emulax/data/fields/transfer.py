@@ -68,16 +68,20 @@ def _interpolated(values: Values, source: Domain, target: Domain, smooth: bool) 
         for axis, each in enumerate(zip(source.axes, target.axes, source.periodic, strict=True), 1):
             values = _applied(_along_axis(*each, smooth), values, axis)
         return values.reshape(*lead, target.size, -1)
-    points = np.nan_to_num(target.points)
-    if isinstance(source, Points):
-        places, weights = _among_points(source.points, points, smooth)
-    else:
-        places, weights = np.zeros((len(points), 1), int), np.ones((len(points), 1))
-        for nodes, x, wraps in zip(source.axes, points.T, source.periodic, strict=True):
-            own, shares = _along_axis(nodes, x, wraps, smooth)
-            places = (places[:, :, None] * len(nodes) + own[:, None]).reshape(len(points), -1)
-            weights = (weights[:, :, None] * shares[:, None]).reshape(len(points), -1)
+    places, weights = stencil(source, np.nan_to_num(target.points), smooth)
     return _applied((places, np.where(np.isnan(target.points[:, :1]), np.nan, weights)), values, -2)
+
+
+def stencil(source: Domain, points: np.ndarray, smooth: bool = True) -> Stencil:
+    """For each point, the source points that it is interpolated from, and their weights."""
+    if isinstance(source, Points):
+        return _among_points(source.points, points, smooth)
+    places, weights = np.zeros((len(points), 1), int), np.ones((len(points), 1))
+    for nodes, x, wraps in zip(source.axes, points.T, source.periodic, strict=True):
+        own, shares = _along_axis(nodes, x, wraps, smooth)
+        places = (places[:, :, None] * len(nodes) + own[:, None]).reshape(len(points), -1)
+        weights = (weights[:, :, None] * shares[:, None]).reshape(len(points), -1)
+    return places, weights
 
 
 def _applied(stencil: Stencil, values: np.ndarray, axis: int) -> np.ndarray:

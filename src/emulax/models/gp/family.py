@@ -83,28 +83,7 @@ class GPFamily(AbstractFamily):
         return shape.outputs * (learning + factorisations * 1e-11 * shape.rows**3)
 
     def fit(self, data: Dataset, settings: GPSettings, job: Job) -> GaussianProcess:
-        kernel = build_kernel(settings, data.levels)
-        earlier = [_outputs(state, kernel) for state in filter(None, [*job.earlier, job.start])]
-        deadline = job.deadline.share(0.8)  # conditioning cannot be cut short
-
-        def of_output(column: int) -> Hyperparameters:
-            one = data.output(column)
-            if len(one) == 0 or np.ptp(one.y) == 0:
-                return Hyperparameters(kernel, 1e-3, 0.0)
-            starts = [
-                member((outputs.kernel, outputs.noise), column)
-                for outputs in earlier
-                if column < len(outputs.noise)
-            ]
-            return learn(
-                kernel, one.x, one.y[:, 0], seed=job.seed, deadline=deadline, starts=starts
-            )
-
-        with blas_threads(1):
-            learned = in_parallel(of_output, range(data.shape.outputs), on_error=deadline.expire)
-        return condition(
-            [each.kernel for each in learned], [each.noise for each in learned], data.x, data.y
-        )
+        return fitted(build_kernel(settings, data.levels), data, job)
 
     def state(self, model: GaussianProcess) -> Arrays:
         return {"x": model.x, **prefixed("outputs", named(model.outputs))}
@@ -112,7 +91,33 @@ class GPFamily(AbstractFamily):
     def restore(
         self, state: Arrays, settings: GPSettings, levels: tuple[int, ...]
     ) -> GaussianProcess:
-        return GaussianProcess(state["x"], _outputs(state, build_kernel(settings, levels)))
+        return restored(build_kernel(settings, levels), state)
+
+
+def fitted(kernel: kernels.AbstractKernel, data: Dataset, job: Job) -> GaussianProcess:
+    earlier = [_outputs(state, kernel) for state in filter(None, [*job.earlier, job.start])]
+    deadline = job.deadline.share(0.8)  # conditioning cannot be cut short
+
+    def of_output(column: int) -> Hyperparameters:
+        one = data.output(column)
+        if len(one) == 0 or np.ptp(one.y) == 0:
+            return Hyperparameters(kernel, 1e-3, 0.0)
+        starts = [
+            member((outputs.kernel, outputs.noise), column)
+            for outputs in earlier
+            if column < len(outputs.noise)
+        ]
+        return learn(kernel, one.x, one.y[:, 0], seed=job.seed, deadline=deadline, starts=starts)
+
+    with blas_threads(1):
+        learned = in_parallel(of_output, range(data.shape.outputs), on_error=deadline.expire)
+    return condition(
+        [each.kernel for each in learned], [each.noise for each in learned], data.x, data.y
+    )
+
+
+def restored(kernel: kernels.AbstractKernel, state: Arrays) -> GaussianProcess:
+    return GaussianProcess(state["x"], _outputs(state, kernel))
 
 
 def _outputs(state: Arrays, kernel: kernels.AbstractKernel) -> Posterior:

@@ -22,7 +22,7 @@ from emulax.surrogate.classes.images import Form, ImageClassifier, Parts, with_c
 from emulax.surrogate.classes.pixels import Familiar
 from emulax.surrogate.classes.scores import held_out_scores
 from emulax.surrogate.order import Order
-from emulax.surrogate.record import Record, versions
+from emulax.surrogate.record import Record
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,6 @@ def fit_images(images: Images, label: str, request: Request, order: Order) -> Im
         unused=unused,
         group=group,
         failed={label: int(np.isnan(codes(table, label, output.labels, request.missing)).sum())},
-        versions=versions(),
         samples=samples,
         **scored,
     )

@@ -45,8 +45,10 @@ class Chances(eqx.Module):
 
     def __call__(self, raw: Array) -> tuple[Array, Array]:
         x, complete, in_range = self.entrance(raw)
-        scores = _completed(self.outputs.decode(self.model.predict(x).mean))
-        return jnp.where(complete, classes.probabilities(scores, self.slopes), jnp.nan), in_range
+        return jnp.where(complete, self.of_scores(self.model.predict(x).mean), jnp.nan), in_range
+
+    def of_scores(self, scores: Values) -> Values:
+        return classes.probabilities(_completed(self.outputs.decode(scores)), self.slopes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,10 +66,10 @@ class TableClassifier(AbstractClassifier):
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """The probabilities, with the labels as a last axis."""
-        return self._function(
-            lambda x: jax.tree.map(jnp.asarray, self.pipeline)(x)[0][:, None],
-            too_fine(self.pipeline.entrance.inputs, self.schema.inputs),
-        )
+        return self._function(too_fine(self.pipeline.entrance.inputs, self.schema.inputs))
+
+    def means(self, x: Array) -> Array:
+        return jax.tree.map(jnp.asarray, self.pipeline)(x)[0][:, None]
 
     def parameters(self) -> Arrays:
         return file.model_arrays(self.pipeline.model, self.record.parts)

@@ -1,5 +1,6 @@
 """A field surrogate's means, on its training points, as a JAX function."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,16 +9,40 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from emulax.data.fields.domains import Domain
 from emulax.data.schema import Schema, Variable
 from emulax.errors import InputError
 from emulax.surrogate.fields.forecast import Forecaster, channels_of
 from emulax.surrogate.function import arguments, check_precision, too_fine
 
 
+def shape_of(variable: Variable, home: Domain) -> tuple[int, ...]:
+    channels = [variable.channels] * (variable.channels > 0)
+    return (*home.shape, *channels) if variable.kind == "field" else ()
+
+
+def means(forecaster: Forecaster, x: Array, fields: Array) -> dict[str, Array]:
+    """From runs by numbers, and runs by points by channels."""
+    coder, model, home = forecaster.coder, forecaster.model, forecaster.coder.home
+    own = jax.tree.map(jnp.asarray, model) if not forecaster.reach.float64 else model
+    inputs = coder.inputs(x, fields, home, coder.hole[None], senses=forecaster.reach.senses)
+    outputs = own.predict(own.prepare(home), inputs, home)
+    mean = coder.decoded(outputs.fields, outputs.field_variance, home)[0]
+    mean += fields[..., -mean.shape[-1] :] if coder.stepping else 0
+    mean = jnp.where(coder.hole[:, None], jnp.nan, mean)
+    numbers = coder.numbers.decode(outputs.numbers)
+    return {
+        each.name: (mean if each.kind == "field" else numbers)[..., own].reshape(
+            len(x), *shape_of(each, home)
+        )
+        for each, own in channels_of(forecaster.outputs)
+    }
+
+
 def as_function(
     forecaster: Forecaster, schema: Schema
 ) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
-    coder, model, home = forecaster.coder, forecaster.model, forecaster.coder.home
+    coder, home = forecaster.coder, forecaster.coder.home
     if coder.moving:
         raise InputError(
             "A model whose geometry changes has no fixed points for a function. Use predict."
@@ -29,31 +54,16 @@ def as_function(
     def by_channel(fields: list[Variable]) -> list[Variable]:
         return [each for each in fields for _ in range(max(each.channels, 1))]
 
-    def shape(variable: Variable) -> tuple[int, ...]:
-        return (*home.shape, *[variable.channels] * (variable.channels > 0)) * (
-            variable.kind == "field"
-        )
-
     roles = (coder.scalars, scalars.inputs), (coder.fields, by_channel(given))
     roles += (coder.targets, by_channel(results)), (coder.numbers, scalars.outputs)
     coarse = [name for each in roles for name in too_fine(*each)]
-
-    @jax.jit
-    def means(x: Array, fields: Array) -> tuple[Array, Array]:
-        own = jax.tree.map(jnp.asarray, model) if not forecaster.reach.float64 else model
-        inputs = coder.inputs(x, fields, home, coder.hole[None], senses=forecaster.reach.senses)
-        outputs = own.predict(own.prepare(home), inputs, home)
-        mean = coder.decoded(outputs.fields, outputs.field_variance, home)[0]
-        mean += fields[..., -mean.shape[-1] :] if coder.stepping else 0
-        return jnp.where(coder.hole[:, None], jnp.nan, mean), coder.numbers.decode(outputs.numbers)
+    compiled = jax.jit(functools.partial(means, forecaster))
 
     def function(inputs: Mapping[str, Any]) -> dict[str, Array]:
         check_precision(coarse)
         variables = [*scalars.inputs, *given]
-        pairs, leads = (
-            list(zip(arguments(inputs, variables), map(shape, variables), strict=True)),
-            [],
-        )
+        shapes, leads = [shape_of(each, home) for each in variables], []
+        pairs = list(zip(arguments(inputs, variables), shapes, strict=True))
         for variable, (array, own) in zip(variables, pairs, strict=True):
             leads.append(array.shape[: max(array.ndim - len(own), 0)])
             if array.shape != leads[-1] + own:
@@ -68,14 +78,8 @@ def as_function(
         ]
         count = len(scalars.inputs)
         x = jnp.concatenate([jnp.zeros((runs, 1, 0)), *flat[:count]], axis=-1)[:, 0]
-        fields, numbers = means(
-            x, jnp.concatenate([jnp.zeros((runs, home.size, 0)), *flat[count:]], axis=-1)
-        )
-        return {
-            each.name: (fields if each.kind == "field" else numbers)[..., own].reshape(
-                lead + shape(each)
-            )
-            for each, own in channels_of(schema.outputs)
-        }
+        fields = jnp.concatenate([jnp.zeros((runs, home.size, 0)), *flat[count:]], axis=-1)
+        found = compiled(x, fields)
+        return {v.name: found[v.name].reshape(lead + shape_of(v, home)) for v in schema.outputs}
 
     return function

@@ -14,7 +14,7 @@ from emulax.data.schema import Variable
 from emulax.surrogate.fields.choice import Choice
 from emulax.surrogate.fields.forecast import channels_of
 from emulax.surrogate.order import Order
-from emulax.surrogate.record import Record, versions
+from emulax.surrogate.record import Record
 from emulax.surrogate.verdict import diverged_caveat, judge
 
 logger = logging.getLogger(__name__)
@@ -86,6 +86,5 @@ def record_of(
             }
             for each in choice.compared
         ],
-        versions=versions(),
         samples={"training.x": x[:2000], "training.y": runs.data.y[runs.rows[:2000]]},
     )

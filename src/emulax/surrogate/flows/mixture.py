@@ -70,13 +70,13 @@ class Mixture(eqx.Module):
         return uniform[..., size:].astype(np.float32), ndtri(uniform[..., :size]).astype(np.float32)
 
     @property
-    def _noise_size(self) -> int:
+    def noise_size(self) -> int:
         return self.densities.flow.base.size + len(self.densities.layout.gated)
 
     def _even_noise(self, draws: int) -> Noise:
         count = 2 ** math.ceil(math.log2(draws / self.members))
         points = unit_points(
-            "sobol", count * self.members, self._noise_size, np.random.default_rng(0)
+            "sobol", count * self.members, self.noise_size, np.random.default_rng(0)
         )
         return self._split(points.reshape(self.members, count, -1))
 
@@ -114,22 +114,26 @@ class Mixture(eqx.Module):
         y = self.support.decode(states, values.astype(float))
         return jnp.sum(weights * y, axis=1) / jnp.sum(weights, axis=1)
 
+    def drawn(self, x: np.ndarray, members: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+        """One run for each row, by that row's member and from its noise."""
+        y = np.empty((len(x), len(self.support.low)))
+        # A funnel's dropped dimensions take their noise from a seed.
+        seeds = (uniform[:, -1] * 2**40 % 2**32).astype(np.uint32)
+        for place in np.unique(members):
+            rows = members == place
+            drawn = Chunked(_one_each, member(self.densities, place), (1024,), False)
+            given = *self._split(uniform[rows]), x[rows].astype(np.float32), seeds[rows]
+            states, values = drawn(given)
+            y[rows] = self.support.decode(states, values.astype(float))
+        return y
+
     def sample(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Count by rows by outputs. One member makes each draw of all the rows."""
         draws = np.empty((count, len(x), len(self.support.low)))
-        chosen, x = rng.integers(self.members, size=count), x.astype(np.float32)
-        for place in np.unique(chosen):
-            drawn = Chunked(_one_each, member(self.densities, place), (1024,), False)
-            own = np.flatnonzero(chosen == place)
-            for some in np.array_split(own, min(len(own), 1 + len(own) * draws[0].size // 2**20)):
-                rows = np.tile(x, (len(some), 1))
-                noise = self._split(rng.random((len(rows), self._noise_size)))
-                states, values = drawn(
-                    (*noise, rows, rng.integers(2**32, size=len(rows), dtype=np.uint32))
-                )
-                draws[some] = self.support.decode(states, values.astype(float)).reshape(
-                    len(some), *draws.shape[1:]
-                )
+        for some in np.array_split(draws, min(count, 1 + draws.size // 2**20)):
+            members = np.repeat(rng.integers(self.members, size=len(some)), len(x))
+            uniform = rng.random((len(members), self.noise_size))
+            some[:] = self.drawn(np.tile(x, (len(some), 1)), members, uniform).reshape(some.shape)
         return draws
 
     def log_prob(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -122,13 +122,12 @@ class FlowSurrogate(RowSurrogate):
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         if (entrance := self.entrance) is None:
             raise InputError("A density without inputs is no function. Use predict().mean.")
-
-        def means(raw: Array) -> Array:
-            mean = self.mixture.mean(_features(jax.tree.map(jnp.asarray, entrance), raw)[0])
-            return jnp.where(jnp.isnan(raw).any(axis=1, keepdims=True), jnp.nan, mean)
-
         coarse = too_fine(spanning(self.record.samples["training.y"]), self.schema.outputs)
-        return self._function(means, too_fine(entrance.inputs, self.schema.inputs) + coarse)
+        return self._function(too_fine(entrance.inputs, self.schema.inputs) + coarse)
+
+    def means(self, x: Array) -> Array:
+        mean = self.mixture.mean(_features(jax.tree.map(jnp.asarray, self.entrance), x)[0])
+        return jnp.where(jnp.isnan(x).any(axis=1, keepdims=True), jnp.nan, mean)
 
     def describe(self) -> dict[str, Any]:
         support = self.mixture.support

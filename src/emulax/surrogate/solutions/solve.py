@@ -12,17 +12,18 @@ import numpy as np
 
 from emulax.data.arrays import as_table
 from emulax.data.queries import find_columns, query
+from emulax.data.readers.documents import read_document
 from emulax.data.schema import Schema, Variable
 from emulax.equations import places
 from emulax.equations.checks import check_posed
 from emulax.equations.problem import Problem, Sites
-from emulax.equations.reading import problem_of, read_document
+from emulax.equations.reading import problem_of
 from emulax.errors import FitError, InputError, listed
 from emulax.models.pinn import solution
 from emulax.models.pinn.network import Factory, Networks
 from emulax.settings.solvers import PINNSettings
 from emulax.surrogate.order import Order, report_cut
-from emulax.surrogate.record import Record, versions
+from emulax.surrogate.record import Record
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.solutions.surrogate import Solution
 from emulax.surrogate.solutions.verdict import estimates_of, verdict_of
@@ -122,7 +123,6 @@ def solve(
         validation={name: {"residual": worst} for name in names},
         verdict=dict.fromkeys(names, verdict),
         candidates=[],
-        versions=versions(),
         samples={},
     )
     schema = Schema(tuple(map(Variable, posed.ranges)), tuple(map(Variable, names)))

@@ -83,19 +83,13 @@ class Solution(RowSurrogate):
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Inputs broadcast against each other. Outside the domain it is NaN."""
-
-        def means(x: Array) -> Array:
-            members = jax.tree.map(
-                lambda each: jnp.asarray(each) if eqx.is_array(each) else each, self.members
-            )
-            return jnp.where(
-                self.form.problem.contains(x)[:, None],
-                self._own(self.form.mean(members, x)),
-                jnp.nan,
-            )
-
         ends = np.array([self.record.ranges[name] for name in self.inputs]).T
-        return self._function(means, too_fine(spanning(ends), self.schema.inputs) + self._offset)
+        return self._function(too_fine(spanning(ends), self.schema.inputs) + self._offset)
+
+    def means(self, x: Array) -> Array:
+        members = jax.tree.map(lambda a: jnp.asarray(a) if eqx.is_array(a) else a, self.members)
+        inside = self.form.problem.contains(x)[:, None]
+        return jnp.where(inside, self._own(self.form.mean(members, x)), jnp.nan)
 
     @functools.cached_property
     def _offset(self) -> list[str]:

@@ -47,7 +47,9 @@ def compare(
     encoding, encoded = encode(data)
     candidates = plan.candidates(model, settings, encoded.shape, seconds)
     comparing = job._replace(deadline=job.deadline.share(0.65))
-    held = cross_validate(data, held_rows(data.groups, rng), encode, candidates, comparing)
+    finest = data.finest
+    parts = [finest[rows] for rows in held_rows(data.groups[finest], rng)]
+    held = cross_validate(data, parts, encode, candidates, comparing)
     return Compared(held, encoding, encoded)
 
 

@@ -45,10 +45,11 @@ def encode(
     data: Dataset, settings: TableSettings, positive: np.ndarray
 ) -> tuple[Encoding, Dataset]:
     """`positive` marks the outputs that may take a power."""
-    inputs, data = encode_inputs(data, settings)
-    many = data.shape.outputs > MOST_SEPARATE_OUTPUTS
+    raw, (inputs, data) = data, encode_inputs(data, settings)
+    aided = data.fidelity is not None or data.slopes is not None
+    many = data.shape.outputs > MOST_SEPARATE_OUTPUTS and not aided
     powers = np.where(positive, _NAMED_POWERS[settings.transform], 1.0)
-    if settings.transform == "auto" and not many:
+    if settings.transform == "auto" and not many and data.fidelity is None:
         for column in np.flatnonzero(positive):
             powers[column] = _best_power(data.output(column), isinstance(settings, LinearSettings))
     outputs = Scaler.fit(data.y, np.where(data.observed.any(axis=0), powers, 1.0))
@@ -58,6 +59,9 @@ def encode(
         # A few outputs that share little are better off apart.
         if settings.basis or y.shape[1] > 1.5 * len(reduced.modes):
             y, basis = coefficients, reduced
+    if raw.slopes is not None:  # the chain rule
+        stretch = outputs.log_det(raw.y)[:, None] - inputs.log_det(raw.x)[..., None]
+        data = replace(data, slopes=_snapped(raw.slopes * np.exp(stretch + 0 * raw.y[:, None])))
     return Encoding(inputs, outputs, basis), replace(data, y=y)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from emulax.data.roles import Request, Roles, assign
 from emulax.data.runs import Runs, read_runs
 from emulax.data.summaries import without_summaries
@@ -10,14 +12,14 @@ from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.models.family import Job
 from emulax.models.gp.inducing import note_excess
-from emulax.settings.models import FieldSettings, TableSettings
+from emulax.settings.models import CokrigingSettings, FieldSettings, TableSettings
 from emulax.surrogate.classes.table import fit_classes
 from emulax.surrogate.flows.fit import announce_supports, fit_flow
 from emulax.surrogate.flows.trial import with_flow_if_better
 from emulax.surrogate.joined import Joined
 from emulax.surrogate.order import Order
 from emulax.surrogate.rows import RowSurrogate
-from emulax.surrogate.tables import plan
+from emulax.surrogate.tables import aids, plan
 from emulax.surrogate.tables.numbers import fit_numbers
 from emulax.surrogate.tables.recording import Task
 from emulax.surrogate.tables.screening import announce, screen, warn_of_results
@@ -26,12 +28,15 @@ from emulax.surrogate.tables.screening import announce, screen, warn_of_results
 def fit_table(table: Table, request: Request, order: Order) -> RowSurrogate:
     if FieldSettings.sharing(order.settings) != FieldSettings(diverged=order.settings.diverged):
         raise InputError(f"scaling and periodic are for fields, and {table.source} has none.")
-    table = without_summaries(table)
+    table, ignored = without_summaries(table), request.ignore
+    if isinstance(order.settings, CokrigingSettings):
+        order = order._replace(settings=aids.decided(order.settings, table))
+        ignored = [*np.ravel(ignored), order.settings.fidelity_column]
     roles = assign(
         table,
         request.outputs,
         inputs=request.inputs,
-        ignore=request.ignore,
+        ignore=ignored,
         categorical=request.categorical,
         group=request.group,
         missing=request.missing,
@@ -39,6 +44,8 @@ def fit_table(table: Table, request: Request, order: Order) -> RowSurrogate:
         needs_inputs=order.model != "flow",
     )
     runs = read_runs(table, roles, request.missing, request.accept)
+    if isinstance(order.settings, CokrigingSettings):
+        runs = aids.aided(runs, table, roles, order.settings)
     if request.inputs is None and roles.inputs:
         warn_of_results(runs)
     announce(roles, runs.data)

@@ -12,7 +12,7 @@ from emulax.data.splits import sample
 from emulax.models.family import Job
 from emulax.settings.models import TableSettings
 from emulax.storage.arrays import Arrays
-from emulax.surrogate.record import Record, versions
+from emulax.surrogate.record import Record
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.scores import Scores
 from emulax.surrogate.tables.entrance import Entrance
@@ -74,8 +74,7 @@ def record_of(
         validation=by_output(validation),
         verdict=by_output(verdict),
         candidates=[each | {"rmse": by_output(each["rmse"])} for each in candidates],
-        versions=versions(),
-        samples=_samples(runs.every, runs.usable, held_out),
+        samples=_samples(runs.every, runs.usable.take(runs.usable.finest), held_out),
     )
 
 

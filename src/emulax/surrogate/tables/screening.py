@@ -44,7 +44,10 @@ def screen(
         folded = symmetry.fold(data.x)
         data = replace(data, x=folded, groups=groups_of(folded, data.groups))
     if settings.diverged == "drop" and numeric:
-        wild = diverged_runs(data, accepted, stochastic=stochastic)
+        levels = np.zeros(len(data)) if data.fidelity is None else data.fidelity
+        for rows in levels == np.unique(levels)[:, None]:
+            own = replace(data.take(rows), fidelity=None)
+            wild[rows] = diverged_runs(own, accepted, stochastic=stochastic)
     diverged = {
         name: listed((f"{runs.where(row)} ({y[row]:.4g})" for row in np.flatnonzero(rows)), 5)
         for name, y, rows in zip(names, data.y.T, wild.T, strict=True)
@@ -56,7 +59,7 @@ def screen(
     every = replace(data, y=np.where(wild, np.nan, data.y))
     rows = np.flatnonzero(every.observed_counts() > 0)
     usable, x = every.take(rows), runs.data.x[rows]
-    repeated = usable.groups.max() + 1 < len(data) and not stochastic
+    repeated = usable.groups.max() + 1 < len(data) and not stochastic and data.fidelity is None
     if repeated and np.any(again := copies(usable.x, usable.y)):
         logger.info(f"{again.sum():,} rows are copies of earlier ones, and count once.")
         usable, rows = usable.take(~again), rows[~again]

@@ -11,12 +11,14 @@ import numpy as np
 from jaxtyping import Array
 
 from emulax.data.schema import Schema
+from emulax.data.table import Table
+from emulax.settings.models import CokrigingSettings
 from emulax.storage.arrays import Arrays
 from emulax.surrogate.function import too_fine
 from emulax.surrogate.record import Record
 from emulax.surrogate.rows import Query, RowSurrogate
 from emulax.surrogate.scores import Outcomes, Scores
-from emulax.surrogate.tables import file
+from emulax.surrogate.tables import aids, file
 from emulax.surrogate.tables.pipeline import Pipeline
 from emulax.surrogate.tables.prediction import TablePrediction
 from emulax.uncertainty.model import Chunked
@@ -41,12 +43,19 @@ class TableSurrogate(RowSurrogate):
         outcomes = Outcomes.of(predictive, actual, (answer.mean, answer.std))
         return {name: outcomes.scores(i, level) for i, name in enumerate(self.outputs)}
 
+    def _scored(self, table: Table) -> np.ndarray | None:
+        settings = self.record.parts[0].settings
+        return aids.finest(table, settings) if isinstance(settings, CokrigingSettings) else None
+
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:
         """Inputs broadcast against each other. A category is its label, as a constant."""
         pipeline, schema = self.pipeline, self.schema
         coarse = too_fine(pipeline.entrance.inputs, schema.inputs)
         coarse += too_fine(pipeline.outputs, schema.outputs)
-        return self._function(lambda x: jax.tree.map(jnp.asarray, pipeline).answer(x).mean, coarse)
+        return self._function(coarse)
+
+    def means(self, x: Array) -> Array:
+        return jax.tree.map(jnp.asarray, self.pipeline).answer(x).mean
 
     def describe(self) -> dict[str, Any]:
         powers, weights = self.pipeline.outputs.power, self.pipeline.model.weights.T

@@ -13,7 +13,7 @@ import optuna
 
 from emulax.errors import FitError, InputError, listed
 from emulax.storage.atomic import check_writable
-from emulax.studies.spaces import combinations
+from emulax.studies.tuning.spaces import combinations
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from emulax.data.fields.sources import Source
 from emulax.data.roles import Names, Request
 from emulax.data.splits import folds
 from emulax.errors import FitError, InputError
-from emulax.studies.dividing import divisible
-from emulax.studies.spaces import combinations, space_of
+from emulax.studies.tuning.dividing import divisible
+from emulax.studies.tuning.spaces import combinations, space_of
 from emulax.surrogate.fit import fit
 from emulax.surrogate.scores import Scores
 from emulax.surrogate.surrogate import Surrogate
@@ -74,7 +74,7 @@ def tune(
     try:
         import optuna
 
-        from emulax.studies.trials import searched
+        from emulax.studies.tuning.trials import searched
     except ImportError as error:
         raise InputError("Tuning needs Optuna: pip install 'emulax[tune]'.") from error
 

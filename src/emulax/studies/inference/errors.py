@@ -1,0 +1,181 @@
+"""The covariance of what separates readings from predictions: noise, discrepancy, the surrogate."""
+
+import logging
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from emulax.data import names
+from emulax.data.fields.tabular import positioned
+from emulax.errors import InputError, listed
+from emulax.studies.inference.readings import Readings
+from emulax.studies.response import AbstractResponse
+
+logger = logging.getLogger(__name__)
+
+Sizes: TypeAlias = Mapping[str, float | str] | float | str | None
+
+_DISCREPANCY_LENGTH = 0.3
+"""As a share of the range of the readings' coordinates."""
+
+
+class Unknown(NamedTuple):
+    """A size to estimate, whose square scales this covariance of these readings."""
+
+    name: str
+    rows: np.ndarray
+    shape: np.ndarray
+
+
+class Errors(NamedTuple):
+    covariance: np.ndarray
+    """Of the stated noise and discrepancy."""
+    unknowns: list[Unknown]
+
+
+def stated(
+    readings: Readings, noise: Any, correlation: Any, discrepancy: Sizes, *, estimate: bool
+) -> Errors:
+    """With `estimate`, a noise that is not stated is unknown; else it is zero."""
+    count, groups = len(readings.values), _groups(readings)
+    alike, smooth = _correlation(readings, groups, correlation), _smooth(readings, groups)
+    misfits = _sizes(readings, discrepancy, "discrepancy", np.zeros(count))
+    if isinstance(noise, np.ndarray | list):
+        covariance, stds = _checked(np.asarray(noise, float), count), np.zeros(count)
+    else:
+        stds = _sizes(readings, noise, "noise", np.full(count, np.nan if estimate else 0.0))
+        stds = np.where(np.isnan(readings.stds), stds, readings.stds)
+        covariance = np.nan_to_num(np.outer(stds, stds)) * alike
+    if np.any(both := np.isnan(stds) & np.isnan(misfits)):
+        raise InputError(
+            f"Give the noise or the discrepancy of {groups[both][0]!r}: one can be unknown."
+        )
+    unknowns = [
+        Unknown(f"{group}_{kind}", rows, shape[np.ix_(rows, rows)])
+        for kind, sizes, shape in (("noise", stds, alike), ("discrepancy", misfits, smooth))
+        for group in dict.fromkeys(groups[np.isnan(sizes)])
+        for rows in [np.flatnonzero(np.isnan(sizes) & (groups == group))]
+    ]
+    if unknowns:
+        logger.info(f"Estimated with the inputs: {listed(each.name for each in unknowns)}.")
+    return Errors(covariance + np.nan_to_num(np.outer(misfits, misfits)) * smooth, unknowns)
+
+
+def _groups(readings: Readings) -> np.ndarray:
+    """Columns such as u_0 to u_499 are one curve."""
+    curves = positioned(set(readings.output))
+    stems = {name: stem for stem, own in curves.items() if len(own) >= 8 for name in own}
+    return np.array([stems.get(name, name) for name in readings.output], object)
+
+
+def _sizes(readings: Readings, given: Sizes, what: str, sizes: np.ndarray) -> np.ndarray:
+    """For each reading; NaN where it is to be estimated."""
+    groups = _groups(readings)
+    entries = given if isinstance(given, Mapping) else {} if given is None else {"*": given}
+    for pattern, size in entries.items():
+        known = dict.fromkeys([*readings.output, *groups])
+        chosen = names.select(str(pattern), known, f"For the {what}: the table of measurements")
+        rows, text = np.isin(readings.output, chosen) | np.isin(groups, chosen), str(size).strip()
+        if text.lower() in ("?", "unknown"):
+            sizes[rows] = np.nan
+            continue
+        value = _number(text.removesuffix("%"))
+        if not 0 <= value < math.inf:
+            raise InputError(
+                f"The {what} of {pattern!r} must be like 0.1, 5% or unknown, not {text!r}."
+            )
+        sizes[rows] = value * (np.abs(readings.values[rows]) / 100 if text.endswith("%") else 1)
+    return sizes
+
+
+def _number(text: object) -> float:
+    try:
+        return float(str(text))
+    except ValueError:
+        return math.nan
+
+
+def _checked(matrix: np.ndarray, count: int) -> np.ndarray:
+    if matrix.shape != (count, count) or not np.allclose(matrix, matrix.T, atol=0):
+        raise InputError(f"A covariance of the noise must be symmetric, and {count} by {count}.")
+    if np.linalg.eigvalsh(matrix)[0] < -1e-12 * matrix.max():
+        raise InputError("The covariance of the noise has a negative variance in some direction.")
+    return matrix
+
+
+def _correlation(readings: Readings, groups: np.ndarray, given: Any) -> np.ndarray:
+    """A number holds for all readings of an output; lengths make it fall off exponentially."""
+    same = groups[:, None] == groups
+    if not isinstance(given, Mapping):
+        if not 0 <= (value := _number(given or 0)) < 1:
+            raise InputError(f"A correlation lies from 0 up to 1, unlike {given!r}.")
+        return value * same + (1 - value) * np.eye(len(groups))
+    gaps = np.zeros(same.shape)
+    for name, length in given.items():
+        along = readings.coordinates[names.one_of(name, readings.coordinates, "coordinate")]
+        if not 0 < _number(length) < math.inf:
+            raise InputError(
+                f"The correlation length in {name!r} must be positive, not {length!r}."
+            )
+        gaps += np.abs(along[:, None] - along) / _number(length)
+    others = [
+        v for k, v in readings.coordinates.items() if not any(names.find(n, [k]) for n in given)
+    ]
+    for along in others:  # another setting is another series
+        same &= along[:, None] == along
+    return 0.999 * same * np.exp(-gaps) + 0.001 * np.eye(len(groups))
+
+
+def _smooth(readings: Readings, groups: np.ndarray) -> np.ndarray:
+    """A Gaussian process over the conditions and positions (Kennedy and O'Hagan 2001)."""
+    squares = sum(
+        ((along[:, None] - along) / (_DISCREPANCY_LENGTH * (np.ptp(along) or 1))) ** 2
+        for along in readings.coordinates.values()
+    )
+    return (groups[:, None] == groups) * np.exp(-0.5 * squares)
+
+
+def of_surrogate(
+    response: AbstractResponse, readings: Readings, x: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The covariance of its errors, averaged over the inputs `x`.
+
+    Their sizes are its own error bars. Across outputs and points they are correlated as its
+    held-out errors were, and across settings as its draws are.
+    """
+    settings = len(readings.conditions)
+    rows = readings.inputs(x[rng.permutation(len(x))[: max(4, 64 // settings)]])
+    belief = response.belief(rows)
+    total = np.hypot(belief.doubt, belief.noise)
+    sizes = np.nan_to_num(readings.of(response.central(belief)[1]))
+    alike = np.ones((1, 1))
+    if settings > 1:
+        count = int(np.clip(4 * settings, 64, max(2**24 // (settings * response.size), 8)))
+        alike = np.zeros((settings, settings))
+        for own in np.arange(4 * settings).reshape(4, -1):
+            drawn = np.nan_to_num(
+                response.deviations(rows[own], count, rng) / (total[own] + 1e-300)
+            )
+            alike += np.tensordot(drawn, drawn, ((0, 2), (0, 2)))
+        alike /= np.sqrt(np.outer(alike.diagonal(), alike.diagonal()) + 1e-300)
+    # The noise of a simulator is new in each experiment, and its model's doubt is not.
+    share = readings.of(np.nan_to_num(belief.doubt / (total + 1e-300))).clip(0, 1).mean(axis=0)
+    same = readings.experiment[:, None] == readings.experiment
+    across = alike[np.ix_(readings.setting, readings.setting)] * np.outer(share, share)
+    across += same * np.outer(*[np.sqrt(1 - share**2)] * 2)
+    return sizes.T @ sizes / len(sizes) * across * _between_columns(response, readings)
+
+
+def _between_columns(response: AbstractResponse, readings: Readings) -> np.ndarray:
+    places = readings.places[np.arange(len(readings.places)), readings.weights.argmax(axis=1)]
+    same, patterns = 1.0 * (places[:, None] == places), response.patterns
+    if patterns is None or len(patterns) < 2:
+        return same
+    examples = (np.nan_to_num(patterns)[:, readings.places] * readings.weights).sum(axis=2)
+    groups = _groups(readings)
+    for own in groups == np.unique(groups)[:, None]:  # a curve as a whole, which keeps its shape
+        examples[:, own] /= np.linalg.norm(examples[:, own]) / np.sqrt(own.sum()) + 1e-300
+    unseen = 1 / len(patterns)  # errors of a shape that no held-out run had
+    return (1 - unseen) * examples.T @ examples + unseen * same

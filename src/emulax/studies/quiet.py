@@ -1,0 +1,19 @@
+import contextlib
+import logging
+from collections.abc import Generator
+
+
+@contextlib.contextmanager
+def quietly() -> Generator[None]:
+    """A fit that only serves a study need not speak of its columns and verdict."""
+    loggers = [
+        logging.getLogger(f"emulax.{name}") for name in ("data", "surrogate", "studies.trust")
+    ]
+    levels = [each.level for each in loggers]
+    for each in loggers:
+        each.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        for each, level in zip(loggers, levels, strict=True):
+            each.setLevel(level)

@@ -1,0 +1,1 @@
+"""Drive the user's solver over a design."""

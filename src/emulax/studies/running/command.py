@@ -1,0 +1,150 @@
+"""Run a solver as a program of its own, in a folder of its own, and never through a shell."""
+
+import contextlib
+import logging
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from emulax.data.names import split_unit
+from emulax.errors import InputError, listed, suggestion
+from emulax.studies.running.results import RunFailed, results_in
+
+logger = logging.getLogger(__name__)
+
+_PLACEHOLDER = re.compile(r"\{([^{}:\n]+)(?::([-+ ]?\d{0,2}(?:\.\d{1,2})?[deEfgG]))?\}")
+_OF_A_SHELL = {"|", ">", ">>", "<", "&&", "||", ";", "2>&1"}
+
+
+def filled(text: str, values: Mapping[str, Any]) -> str:
+    """With each {name} or {name:.3f} replaced. Other braces belong to the text."""
+
+    def value(match: re.Match) -> str:
+        if match[1] not in values:
+            return match[0]
+        try:
+            return format(values[match[1]], match[2] or "")
+        except ValueError:
+            raise InputError(f"{match[0]} cannot show the value {values[match[1]]!r}.") from None
+
+    return _PLACEHOLDER.sub(value, text)
+
+
+def _with_stems(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {split_unit(name)[0]: value for name, value in values.items()} | dict(values)
+
+
+class Command:
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        folder: Path,
+        templates: Sequence[Path],
+        results: str | None,
+        timeout: float | None,
+    ) -> None:
+        self.folder, self._outputs, self._results, self._timeout = folder, outputs, results, timeout
+        self._running: set[subprocess.Popen] = set()
+        self._lock, self._stopped = threading.Lock(), False
+        try:
+            # Bytes that are not UTF-8 pass through as they are.
+            self._templates = {
+                re.sub(r"\.(template|tmpl|tpl)$", "", path.name): (
+                    path,
+                    path.read_bytes().decode(errors="surrogateescape"),
+                )
+                for path in templates
+            }
+            words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot read the command or a template: {error}.") from error
+        if len(self._templates) < len(templates):
+            raise InputError("Two templates have the same name. Rename one.")
+        self._check(words, inputs)
+        own = {*self._templates, results}
+        self._words = [
+            str(Path(w).absolute()) if w not in own and _is_file(w) else w for w in words
+        ]
+        if words[0].removeprefix("./") in own:
+            self._words[0] = f"./{words[0].removeprefix('./')}"
+        elif found := shutil.which(words[0]) or shutil.which(self._words[0]):
+            self._words[0] = str(Path(found).absolute())
+        else:
+            raise InputError(f"The program {words[0]!r} was not found, or is not executable.")
+
+    def _check(self, words: list[str], inputs: Sequence[str]) -> None:
+        if not words or _OF_A_SHELL & set(words):
+            raise InputError("The command is a program and its arguments. For pipes, use a script.")
+        known = _with_stems(dict.fromkeys(["run", *inputs]))
+        for word in words:
+            whole = re.fullmatch(r"(?:[-\w]+=)?\{([^\W\d]\w*)(:[^{}]*)?\}", word)
+            if whole and whole[1] not in known:
+                hint = suggestion(whole[1], known)
+                raise InputError(f"The command has {word}, and the design no such column. {hint}")
+            if whole and not _PLACEHOLDER.search(word):
+                raise InputError(f"{word} has an unknown format. Write it like {{{whole[1]}:.3f}}.")
+        text = "\n".join([*words, *(text for _, text in self._templates.values())])
+        used = {match[1] for match in _PLACEHOLDER.finditer(text)}
+        if unused := [name for name in inputs if not used & {name, split_unit(name)[0]}]:
+            logger.warning(f"Neither the command nor a template uses {listed(map(repr, unused))}.")
+
+    def place(self, number: int) -> Path:
+        return self.folder / f"{number:05}"
+
+    def __call__(self, number: int, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        values, place = _with_stems({"run": number, **inputs}), self.place(number)
+        words = [filled(word, values) for word in self._words]
+        place.mkdir(parents=True)
+        for name, (path, text) in self._templates.items():
+            (place / name).write_bytes(filled(text, values).encode(errors="surrogateescape"))
+            shutil.copymode(path, place / name)
+        with (place / "stdout.txt").open("wb") as out, (place / "stderr.txt").open("wb") as errors:
+            with self._lock:
+                if self._stopped:
+                    raise RunFailed("stopped")
+                process = subprocess.Popen(
+                    words,
+                    cwd=place,
+                    stdin=subprocess.DEVNULL,
+                    stdout=out,
+                    stderr=errors,
+                    start_new_session=True,
+                )
+                self._running.add(process)
+            try:
+                status = process.wait(self._timeout)
+            except subprocess.TimeoutExpired:
+                _kill(process)
+                raise RunFailed(f"timed out after {self._timeout:g} s") from None
+            finally:
+                with self._lock:
+                    self._running.discard(process)
+        if status:
+            raise RunFailed(f"exit status {status}")
+        return results_in(place / (self._results or "stdout.txt"), self._outputs)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for process in self._running:
+                _kill(process)
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isfile(word)  # noqa: PTH113  (unlike Path's, it takes text of any length)
+
+
+def _kill(process: subprocess.Popen) -> None:
+    """With whatever it started."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+    process.wait()

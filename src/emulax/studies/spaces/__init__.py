@@ -1,0 +1,1 @@
+"""The inputs that a study ranges over."""
