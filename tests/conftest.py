@@ -59,3 +59,19 @@ def command(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def awkward_runs():
+    """Names and labels that a page, a plot or a spreadsheet might take for code."""
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.random((3, 64))
+    kind = rng.choice(["</script><script>window.hit=1</script>", "$\\bad{$"], 64)
+    inputs = {"Δp [Pa]": a, "$x_1$ 圧力": b, "=1+1": kind}
+    results = {"<script>window.hit=1</script>": a + 0.1 * noise, "w" * 200: np.exp(4 * b + noise)}
+    return pd.DataFrame(inputs | results | {"<b>": np.where(a > 0.5, "<img src=x>", "$^$")})
+
+
+@pytest.fixture(scope="session")
+def awkward_model(awkward_runs):
+    return emulax.fit(awkward_runs, outputs=list(awkward_runs)[3:], model="linear")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from emulax.errors import FitError, InputError
 
 if TYPE_CHECKING:
+    from emulax.exports.export import export
+    from emulax.reports.report import figures, report
     from emulax.studies.design import design
     from emulax.studies.inference.infer import infer
     from emulax.studies.loop import loop
@@ -27,12 +29,15 @@ __all__ = [
     "Prediction",
     "Surrogate",
     "design",
+    "export",
+    "figures",
     "fit",
     "infer",
     "load",
     "loop",
     "optimize",
     "propagate",
+    "report",
     "run",
     "sensitivity",
     "solve",
@@ -43,6 +48,9 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line's help does not wait for JAX.
 _HOMES = {
+    "figures": "reports.report",
+    "report": "reports.report",
+    "export": "exports.export",
     "design": "studies.design",
     "run": "studies.running.run",
     "suggest": "studies.suggest",

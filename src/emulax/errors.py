@@ -1,6 +1,7 @@
 """The two ways in which emulax fails on purpose."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -10,6 +11,11 @@ class InputError(ValueError):
 
 class FitError(RuntimeError):
     """The input was acceptable but the computation failed. The command line exits with 1."""
+
+
+def printable(text: str) -> str:
+    """Spell out the control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

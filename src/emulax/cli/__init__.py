@@ -16,15 +16,17 @@ from emulax import __version__
 from emulax.cli import analysis, planning
 from emulax.cli.demo import demo
 from emulax.cli.evaluate import evaluate
+from emulax.cli.export import export
 from emulax.cli.extract import extract
 from emulax.cli.fit import fit, settings_help
 from emulax.cli.infer import infer
 from emulax.cli.inspect import inspect
 from emulax.cli.predict import predict
-from emulax.cli.printing import Notes, printable
+from emulax.cli.printing import Notes
+from emulax.cli.report import report
 from emulax.cli.solve import solve
 from emulax.cli.tune import tune
-from emulax.errors import FitError, InputError
+from emulax.errors import FitError, InputError, printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -38,7 +40,7 @@ app.command(epilog=settings_help(("pinn",)))(solve)
 for command in (
     *(predict, evaluate, inspect, extract, tune),
     *(planning.design, planning.run, planning.suggest, planning.loop),
-    *(analysis.optimize, analysis.sensitivity, analysis.propagate, infer, demo),
+    *(analysis.optimize, analysis.sensitivity, analysis.propagate, infer, report, export, demo),
 ):
     app.command()(command)
 

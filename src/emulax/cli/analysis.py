@@ -18,8 +18,8 @@ from emulax.cli.options import (
     TableOut,
     check_table,
 )
-from emulax.cli.printing import deliver, print_json, print_rows, printable
-from emulax.errors import FitError
+from emulax.cli.printing import deliver, print_json, print_rows
+from emulax.errors import FitError, printable
 
 _MOST_PAIRS = 5
 

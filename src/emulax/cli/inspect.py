@@ -10,9 +10,8 @@ from emulax.cli.printing import (
     print_scores,
     print_solution,
     print_verdicts,
-    printable,
 )
-from emulax.errors import listed
+from emulax.errors import listed, printable
 
 if TYPE_CHECKING:
     from emulax.data.schema import Variable

@@ -2,23 +2,19 @@
 
 import json
 import logging
-import re
 import sys
 import textwrap
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from emulax.errors import printable
+
 if TYPE_CHECKING:
     from emulax import Surrogate
 
 _MOST_VERDICTS = 12
 _MOST_LABELS = 30
-
-
-def printable(text: str) -> str:
-    """Spell out the control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 class Notes(logging.Handler):

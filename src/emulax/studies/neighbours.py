@@ -1,6 +1,5 @@
 """Where a surrogate's runs lie, and where runs failed."""
 
-
 import numpy as np
 from scipy.spatial import KDTree
 

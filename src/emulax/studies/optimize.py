@@ -14,9 +14,10 @@ from emulax.studies.goals import Goals, Texts
 from emulax.studies.neighbours import Neighbours
 from emulax.studies.response import AbstractResponse
 from emulax.studies.spaces.reading import Given
-from emulax.studies.trust import Model, begin, reported
+from emulax.studies.trust import begin, reported
 from emulax.surrogate.prediction import beside
 from emulax.surrogate.scores import check_level
+from emulax.surrogate.surrogate import Model
 
 if TYPE_CHECKING:
     import pandas as pd

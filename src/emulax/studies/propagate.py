@@ -14,8 +14,9 @@ from emulax.studies.goals import Texts
 from emulax.studies.particles import strata
 from emulax.studies.spaces.reading import Given
 from emulax.studies.spaces.space import normals
-from emulax.studies.trust import Coverage, Model, Study, begin, check_defined
+from emulax.studies.trust import Coverage, Study, begin, check_defined
 from emulax.surrogate.scores import check_level
+from emulax.surrogate.surrogate import Model
 from emulax.training.cores import one_blas_thread
 
 logger = logging.getLogger(__name__)

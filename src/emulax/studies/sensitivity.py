@@ -8,12 +8,14 @@ import numpy as np
 from emulax.data.names import ByName
 from emulax.data.samplers import unit_points
 from emulax.errors import InputError
+from emulax.studies.arguments import counted
 from emulax.studies.response import AbstractResponse
 from emulax.studies.spaces.marginals import Choice, Distributed
 from emulax.studies.spaces.reading import Given
 from emulax.studies.spaces.space import Space
-from emulax.studies.trust import Coverage, Model, begin, check_defined
+from emulax.studies.trust import Coverage, begin, check_defined
 from emulax.surrogate.scores import check_level
+from emulax.surrogate.surrogate import Model
 from emulax.training.cores import one_blas_thread
 
 MOST_INPUTS = 200
@@ -27,12 +29,14 @@ def sensitivity(
     *,
     space: Given | None = None,
     level: float = 0.9,
+    evaluations: int = 100_000,
     extrapolate: bool = False,
     seed: int = 0,
 ) -> dict[str, Any]:
     """Under "outputs", each output's "first", "total" and "pairs" indices, by input.
 
     Their "intervals" hold the surrogate's own error too. "effects" has the main-effect curves.
+    `evaluations` is about how many predictions it may make.
     """
     check_level(level)
     response, own, rng, distrusted = begin(model, space, seed)
@@ -43,9 +47,11 @@ def sensitivity(
         )
     if (size := len(own.free)) > MOST_INPUTS:
         raise InputError(f"Up to {MOST_INPUTS} inputs can vary. Fix the others with --space.")
-    rows = 2**16 // (8 if response.model.kind == "flow" else max(1, response.size // 500))
+    rows = counted(evaluations, "evaluations", 2**22, least=2**10) // (
+        8 if response.model.kind == "flow" else max(1, response.size // 500)
+    )
     base = unit_points(
-        "sobol", _BLOCKS << max(int(np.log2(rows / (2 * size + 2))) - 2, 5), 2 * size, rng
+        "sobol", _BLOCKS << max(int(np.log2(rows / (2 * size + 2) + 1)) - 3, 4), 2 * size, rng
     )
     share = Coverage.of(response, own.at(base[:1024, :size])).checked(extrapolate)
     blocks = []

@@ -12,7 +12,8 @@ from emulax.studies.design import points_in
 from emulax.studies.goals import Goals, Texts
 from emulax.studies.neighbours import Neighbours
 from emulax.studies.spaces.reading import Given
-from emulax.studies.trust import Model, Study, begin, reported
+from emulax.studies.trust import Study, begin, reported
+from emulax.surrogate.surrogate import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,8 +78,9 @@ def _batch(study: Study, goals: Goals, count: int, pending: np.ndarray) -> np.nd
         (gaps, success, violation), apart = rest, neighbours.tree(planned).query(points)[0]
         shrunk = belief.doubt * np.minimum(apart / (gaps + 1e-300), 1)[:, None] ** 2
         value = worth(x, belief._replace(doubt=shrunk)) + 4 * success
-        if not seeking:  # most of what a run at the edge would teach lies outside the space
-            value += np.log(_share_inside(space.positions(x), np.minimum(gaps, apart)))
+        if not seeking:  # a run mends the error in the gap around it
+            reach = np.minimum(gaps, apart)
+            value += _log_volume(space.positions(x), reach)
         return penalised(value, violation + (apart < _SAME + 0.1 * gaps))
 
     pool = space.draw(2048 if seeking else min(2048 + 32 * count, 2**24 // response.size), rng)
@@ -108,7 +110,7 @@ def _batch(study: Study, goals: Goals, count: int, pending: np.ndarray) -> np.nd
     return planned[-count:]
 
 
-def _share_inside(unit: np.ndarray, reach: np.ndarray) -> np.ndarray:
-    """Of a cube around each point whose diagonal is the distance to the nearest run."""
+def _log_volume(unit: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Of the part in the space of a cube around each point that about reaches the nearest run."""
     half = np.minimum(reach, 10)[:, None] / np.sqrt(unit.shape[1]) / 1.5 + 1e-12
-    return np.prod(((unit + half).clip(0, 1) - (unit - half).clip(0, 1)) / (2 * half), axis=1)
+    return np.log((unit + half).clip(0, 1) - (unit - half).clip(0, 1) + 1e-300).sum(axis=1)

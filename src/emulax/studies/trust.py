@@ -1,8 +1,7 @@
 """What every study checks: the surrogate's verdict, and how far it is asked to extrapolate."""
 
 import logging
-import os
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from emulax.studies.kinds import response_of
 from emulax.studies.response import AbstractResponse
 from emulax.studies.spaces.reading import Given, read_space
 from emulax.studies.spaces.space import Space
-from emulax.surrogate.surrogate import Surrogate, load
+from emulax.surrogate.surrogate import Model, as_surrogate
 
 logger = logging.getLogger(__name__)
 
-Model: TypeAlias = Surrogate | str | os.PathLike[str]
 
 MOST_BEYOND = 0.1
 
@@ -29,7 +27,7 @@ class Study(NamedTuple):
 
 
 def begin(model: Model, space: Given | None, seed: int) -> Study:
-    model = model if isinstance(model, Surrogate) else load(model)
+    model = as_surrogate(model)
     if distrusted := [name for name, each in model.verdict.items() if each.trust == "none"]:
         logger.warning(
             f"Do not trust what follows for {listed(map(repr, distrusted))}: the surrogate failed "

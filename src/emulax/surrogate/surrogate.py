@@ -2,11 +2,12 @@
 
 import abc
 import functools
+import html
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 from jaxtyping import Array
 
@@ -19,7 +20,7 @@ from emulax.surrogate import file, subsets
 from emulax.surrogate.prediction import Prediction
 from emulax.surrogate.record import Record
 from emulax.surrogate.scores import Scores
-from emulax.surrogate.verdict import Verdict
+from emulax.surrogate.verdict import ADVICE, Verdict
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,6 +54,20 @@ class Surrogate(abc.ABC):
     def __repr__(self) -> str:
         parts = " + ".join(part.label for part in self.record.parts)
         return f"<Surrogate of {listed(self.outputs)} from {listed(self.inputs)}: {parts}>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        rows = (
+            f"<tr><th>{html.escape(name)}</th><th>{ADVICE[each.trust]}</th>"
+            f'<td style="text-align: left">{html.escape(each.text)}</td></tr>'
+            for name, each in list(self.verdict.items())[:12]
+        )
+        body = f"<p>{html.escape(repr(self)[1:-1])}</p><table>{''.join(rows)}</table>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def __reduce__(self) -> tuple:
+        """Copied, or sent to a worker process, as the contents of its file."""
+        return file.restored, (*self.contents(), getattr(self, "function", None))
 
     @abc.abstractmethod
     def predict(
@@ -125,3 +140,10 @@ class Surrogate(abc.ABC):
 def load(path: str | os.PathLike[str], *, like: Any = None) -> Surrogate:
     """Open a model file. No code in it is run, so any code of your own comes as `like`."""
     return file.read(Path(path), like)
+
+
+Model: TypeAlias = Surrogate | str | os.PathLike[str]
+
+
+def as_surrogate(model: Model) -> Surrogate:
+    return model if isinstance(model, Surrogate) else load(model)

@@ -10,6 +10,7 @@ from emulax.surrogate.scores import Scores
 from emulax.uncertainty.predictive import rows_needed
 
 Trust = Literal["good", "limited", "none"]
+ADVICE = {"good": "Trust it", "limited": "Use it with care", "none": "Do not trust it"}
 
 
 @dataclass(frozen=True)

@@ -161,11 +161,10 @@ class Coder(eqx.Module):
         nearest = carry(points, domain, sensors, smooth=False)
         return np.concatenate([carry(fields, domain, sensors), 10 * (nearest - sensors.points)], -1)
 
-    def traces(self, cases: Cases) -> np.ndarray:
+    def traces(self, fields: Values, domain: Domain) -> Values:
         """What the range check sees of the input fields."""
-        return np.nan_to_num(self.sensed(self.fields.encode(cases.fields), cases.domain)).clip(
-            -1e6, 1e6
-        )
+        sensed = self.sensed(self.fields.encode(fields), domain)
+        return namespace(sensed).nan_to_num(sensed).clip(-1e6, 1e6)
 
     def inputs(
         self, x: Values, fields: Values, where: Domain, hole: np.ndarray, *, senses: bool

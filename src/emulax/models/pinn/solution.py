@@ -12,9 +12,9 @@ from jaxtyping import Array, Float
 
 from emulax.data.stacks import stack
 from emulax.equations import places
-from emulax.equations.calculus import evaluate
+from emulax.equations.calculus import evaluate, expanded
 from emulax.equations.problem import Problem, Sites
-from emulax.equations.tree import Node, symbols
+from emulax.equations.tree import Node, Symbol, symbols
 from emulax.errors import FitError
 from emulax.models.pinn.collocation import System
 from emulax.models.pinn.embedding import corners_of, encoded
@@ -61,6 +61,23 @@ class Form(NamedTuple):
 
     def mean(self, members: list[Member], x: Array) -> Array:
         return jnp.mean(jnp.stack([self.values(each.networks, x) for each in members]), axis=0)
+
+    def residuals(self, members: list[Member], x: Array) -> Float[Array, "rows equations"]:
+        names, sites = list(self.trial), dict(zip(self.problem.ranges, x.T, strict=True))
+
+        def derivative(orders: tuple[str, ...], x: Array) -> Array:
+            if not orders:
+                return self.mean(members, x)
+            along = jnp.zeros_like(x).at[:, list(sites).index(orders[0])].set(1)
+            return jax.jvp(functools.partial(derivative, orders[1:]), (x,), (along,))[1]
+
+        def value(own: Symbol) -> Array:
+            if own.name not in names:
+                return self.problem.given(sites, own.name)
+            return derivative(own.orders, x)[:, names.index(own.name)]
+
+        sides = [expanded(each.left - each.right) for each in self.problem.equations]
+        return jnp.stack(evaluate(sides, value, jnp), axis=1)
 
     def deviations(
         self, members: list[Member], x: Array

@@ -18,9 +18,10 @@ from emulax.studies.particles import Population, strata, tempered
 from emulax.studies.spaces.marginals import Choice
 from emulax.studies.spaces.reading import Given
 from emulax.studies.spaces.space import normals
-from emulax.studies.trust import Coverage, Model, Study, begin
+from emulax.studies.trust import Coverage, Study, begin
 from emulax.surrogate.prediction import beside
 from emulax.surrogate.scores import check_level
+from emulax.surrogate.surrogate import Model
 from emulax.training.cores import one_blas_thread
 
 if TYPE_CHECKING:

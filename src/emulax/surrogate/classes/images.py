@@ -107,6 +107,9 @@ class ImageClassifier(AbstractClassifier):
     def chances(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._chances(x)
 
+    def pure_chances(self, x: Array) -> tuple[Array, Array]:
+        return jax.tree.map(jnp.asarray, self._ready)(x)
+
     def _read(self, data: Any, copies: Any) -> Query:
         source = image_source(data, self.inputs[0])
         images, form = query_images(source, self.inputs[0], self.form.shape), self.form

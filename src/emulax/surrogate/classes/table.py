@@ -69,7 +69,10 @@ class TableClassifier(AbstractClassifier):
         return self._function(too_fine(self.pipeline.entrance.inputs, self.schema.inputs))
 
     def means(self, x: Array) -> Array:
-        return jax.tree.map(jnp.asarray, self.pipeline)(x)[0][:, None]
+        return self.pure_chances(x)[0][:, None]
+
+    def pure_chances(self, x: Array) -> tuple[Array, Array]:
+        return jax.tree.map(jnp.asarray, self.pipeline)(x)
 
     def parameters(self) -> Arrays:
         return file.model_arrays(self.pipeline.model, self.record.parts)

@@ -12,7 +12,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from emulax.data.encoders import Scaler
+from emulax.data.encoders import Scaler, namespace
 from emulax.data.splits import sample
 from emulax.surrogate.fields.forecast import Answer, Field
 from emulax.uncertainty.predictive import KNOTS, Predictive, fitted_slopes, stretched
@@ -22,8 +22,9 @@ _KEPT_VALUES = 500_000
 
 
 def _mean(values: np.ndarray, axis: int | tuple[int, ...], otherwise: float = 0.0) -> np.ndarray:
-    count = np.count_nonzero(~np.isnan(values), axis=axis, keepdims=True)
-    return np.where(count, np.nansum(values, axis, keepdims=True) / np.maximum(count, 1), otherwise)
+    xp = namespace(values)
+    count = xp.count_nonzero(~xp.isnan(values), axis=axis, keepdims=True)
+    return xp.where(count, xp.nansum(values, axis, keepdims=True) / xp.maximum(count, 1), otherwise)
 
 
 def _signs(answer: Answer, pattern: np.ndarray, unit: np.ndarray) -> Iterator[np.ndarray]:
@@ -87,7 +88,7 @@ class Bands(eqx.Module):
         growth = (self.growth[self._frames(count)] * beyond[:, None])[:, None]
         pattern = _at(self.pattern[None, None], answer.nearest)
         signs = zip(self.mix, _signs(answer, pattern, self.growth.mean(axis=0)), strict=True)
-        spread = growth * np.sqrt(1e-12 + sum(weight * each for weight, each in signs))
+        spread = growth * (1e-12 + sum(weight * each for weight, each in signs)) ** 0.5
         return (
             np.hypot(spread, np.sqrt(answer.gap) / self.deviation(count))
             if answer.gap.any()

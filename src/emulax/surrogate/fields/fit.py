@@ -17,6 +17,7 @@ from emulax.data.splits import sample
 from emulax.errors import InputError
 from emulax.settings.models import FieldSettings
 from emulax.surrogate.fields.choice import USUAL_SECONDS, Contest, split
+from emulax.surrogate.fields.examples import examples
 from emulax.surrogate.fields.novelty import Novelty
 from emulax.surrogate.fields.recording import announce, record_of
 from emulax.surrogate.fields.surrogate import FieldSurrogate
@@ -37,7 +38,7 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
     seconds, job = order.started(USUAL_SECONDS)
     frame, raw_home = _frame(runs, settings), runs.data.domain.take(runs.rows[0])
     announce(runs, frame)
-    unit = frame.unit(runs.data.domain)
+    unit = frame.unit(raw := runs.data.domain)
     unit = unit.weighted() if isinstance(unit, Points) else unit
     runs = runs._replace(data=replace(runs.data, domain=unit, at=unit))
     home, hole = unit.take(runs.rows[0]), runs.hole
@@ -56,6 +57,7 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
 
     bands, validation = calibrated(choice)
     record = record_of(runs, bundle.count, some, choice, validation, order, job.deadline.cut_short)
+    record = replace(record, samples=record.samples | examples(choice, bands, held, raw))
     meshes = bundle.meshes[runs.rows[0] :][:1] if len(bundle.meshes) > 1 else bundle.meshes
     return FieldSurrogate(
         runs.schema,
@@ -94,9 +96,9 @@ def _range_checks(runs: TrainingRuns, coder: Coder) -> tuple[Region | None, Nove
         scalars = Dataset(data.x[runs.rows], data.y[runs.rows], runs.groups, levels)
         region = Region.fit(scalars, coder.scalars, np.random.default_rng(0))
     if data.inputs or data.states or coder.moving:
-        examples = data.examples(runs.rows)
-        some = examples[sample(len(examples), 400, np.random.default_rng(0))]
+        every = data.examples(runs.rows)
+        some = every[sample(len(every), 400, np.random.default_rng(0))]
         parts = chunks(some, data.values_each // max(data.steps, 1))
-        sensed = [coder.traces(data.example_cases(each)) for each in parts]
+        sensed = [coder.traces(each.fields, each.domain) for each in map(data.example_cases, parts)]
         novelty = Novelty.fit(np.concatenate(sensed), coder.home.points[coder.sensors])
     return region, novelty

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
+from emulax.data.encoders import Values, namespace
 from emulax.data.fields.coder import Coder, Inputs
 from emulax.data.fields.domains import Domain, Grid, Points, coincide
 from emulax.data.fields.runs import Cases
@@ -26,7 +27,7 @@ _POINTS_AT_ONCE = 8192
 class Answer(NamedTuple):
     """One output's prediction, with the signs of how far off it may be."""
 
-    mean: Field
+    mean: Values
     typical: Field
     """The training runs' average."""
     variance: Field
@@ -78,7 +79,7 @@ class Forecaster:
     def __call__(self, cases: Cases, steps: int = 0) -> list[Answer]:
         coder, place = self.coder, self._place(cases)
         mean, variance, numbers, number_variance = self._rolled(cases, place, steps)
-        steepness = carry(_steepness(mean, place), place, cases.at, smooth=False)
+        steepness = carry(steepness_of(mean, place), place, cases.at, smooth=False)
         variance, gap = (
             carry(variance, place, cases.at, smooth=False),
             np.zeros((1, 1, 1, mean.shape[-1])),
@@ -93,14 +94,25 @@ class Forecaster:
                 cases._replace(fields=fields, domain=coder.home), coder.home, steps
             )[0]
             gap = gap + np.nan_to_num(mean - carry(other, coder.home, cases.at)) ** 2
-        typical = carry(self.typical[None, None], coder.home, cases.at)
-        fields = mean, typical, variance, steepness, gap
-        zero = np.zeros_like(numbers)
+        return self.by_output(mean, variance, steepness, gap, numbers, number_variance, cases.at)
+
+    def by_output(
+        self,
+        mean: Values,
+        variance: Values,
+        steepness: Values,
+        gap: np.ndarray,
+        numbers: Values,
+        number_variance: Values,
+        at: Domain,
+    ) -> list[Answer]:
+        coder, zero = self.coder, np.zeros(numbers.shape)
+        fields = mean, carry(self.typical[None, None], coder.home, at), variance, steepness, gap
         scalars = [
             each[:, None, None]
             for each in (numbers, zero + coder.numbers.centre, number_variance, zero, zero)
         ]
-        closest = nearest(coder.home, cases.at)
+        closest = nearest(coder.home, at)
         return [
             Answer(*(array[..., own] for array in fields), closest)
             if each.kind == "field"
@@ -163,12 +175,14 @@ class Forecaster:
         return runner
 
 
-def _steepness(mean: Field, place: Domain) -> Field:
+def steepness_of(mean: Values, place: Domain) -> Values:
     """The squared gradient: a front that is slightly misplaced errs in proportion to it."""
     if not isinstance(place, Grid) or not mean.size:
-        return np.zeros_like(mean)
-    shaped = mean.reshape(*mean.shape[:2], *place.shape, -1)
-    slopes = (
-        np.gradient(shaped, x, axis=axis) ** 2 for axis, x in enumerate(place.axes, 2) if len(x) > 2
+        return np.zeros(mean.shape)
+    xp, shaped = namespace(mean), mean.reshape(*mean.shape[:2], *place.shape, -1)
+    slopes = (  # JAX would reuse any float32 form that it has made of the very same axis
+        xp.gradient(shaped, x.copy(), axis=axis) ** 2
+        for axis, x in enumerate(place.axes, 2)
+        if len(x) > 2
     )
-    return np.nan_to_num(sum(slopes, np.zeros_like(shaped))).reshape(mean.shape)
+    return xp.nan_to_num(sum(slopes, xp.zeros_like(shaped))).reshape(mean.shape)

@@ -12,7 +12,7 @@ from jaxtyping import Array
 from emulax.data.fields.domains import Domain
 from emulax.data.schema import Schema, Variable
 from emulax.errors import InputError
-from emulax.surrogate.fields.forecast import Forecaster, channels_of
+from emulax.surrogate.fields.forecast import Answer, Forecaster, steepness_of
 from emulax.surrogate.function import arguments, check_precision, too_fine
 
 
@@ -21,22 +21,37 @@ def shape_of(variable: Variable, home: Domain) -> tuple[int, ...]:
     return (*home.shape, *channels) if variable.kind == "field" else ()
 
 
-def means(forecaster: Forecaster, x: Array, fields: Array) -> dict[str, Array]:
-    """From runs by numbers, and runs by points by channels."""
+def given_fields(schema: Schema, stepping: bool) -> list[Variable]:
+    """The input fields, and then the state of a trajectory."""
+    return [each for each in schema.inputs + schema.outputs * stepping if each.kind == "field"]
+
+
+def answers(
+    forecaster: Forecaster, x: Array, fields: Array, *, single: bool = False
+) -> list[Answer]:
+    """From runs by numbers, and runs by points by channels. With `single`, in float32 inside."""
     coder, model, home = forecaster.coder, forecaster.model, forecaster.coder.home
-    own = jax.tree.map(jnp.asarray, model) if not forecaster.reach.float64 else model
     inputs = coder.inputs(x, fields, home, coder.hole[None], senses=forecaster.reach.senses)
-    outputs = own.predict(own.prepare(home), inputs, home)
-    mean = coder.decoded(outputs.fields, outputs.field_variance, home)[0]
+    with jax.enable_x64(jax.enable_x64.value and not single):
+        inputs = jax.tree.map(lambda each: each.astype(float), inputs)
+        own = jax.tree.map(jnp.asarray, model) if not forecaster.reach.float64 else model
+        outputs = own.predict(own.prepare(home), inputs, home)
+    outputs = jax.tree.map(lambda each: jnp.asarray(each, float), outputs)
+    mean, variance = coder.decoded(outputs.fields, outputs.field_variance, home)
     mean += fields[..., -mean.shape[-1] :] if coder.stepping else 0
-    mean = jnp.where(coder.hole[:, None], jnp.nan, mean)
-    numbers = coder.numbers.decode(outputs.numbers)
-    return {
-        each.name: (mean if each.kind == "field" else numbers)[..., own].reshape(
-            len(x), *shape_of(each, home)
-        )
-        for each, own in channels_of(forecaster.outputs)
-    }
+    mean = jnp.where(coder.hole[:, None], jnp.nan, mean)[:, None]
+    variance, gap = variance[:, None] * coder.targets.scale**2, np.zeros((1, 1, 1, mean.shape[-1]))
+    numbers = (
+        coder.numbers.decode(outputs.numbers),
+        outputs.number_variance * coder.numbers.scale**2,
+    )
+    return forecaster.by_output(mean, variance, steepness_of(mean, home), gap, *numbers, home)
+
+
+def means(forecaster: Forecaster, x: Array, fields: Array) -> dict[str, Array]:
+    pairs = zip(forecaster.outputs, answers(forecaster, x, fields), strict=True)
+    home = forecaster.coder.home
+    return {each.name: own.mean.reshape(len(x), *shape_of(each, home)) for each, own in pairs}
 
 
 def as_function(
@@ -49,7 +64,7 @@ def as_function(
         )
     scalars = schema.scalars
     results = [each for each in schema.outputs if each.kind == "field"]
-    given = [each for each in schema.inputs if each.kind == "field"] + results * coder.stepping
+    given = given_fields(schema, coder.stepping)
 
     def by_channel(fields: list[Variable]) -> list[Variable]:
         return [each for each in fields for _ in range(max(each.channels, 1))]

@@ -6,6 +6,8 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
+from emulax.data.encoders import Values, namespace
+
 Sensed = Float[np.ndarray, "runs sensors channels"]
 
 _MOST_MODES = 32
@@ -39,17 +41,18 @@ class Novelty(eqx.Module):
         lower[-1], upper[-1] = -np.inf, traits[:, -1].max() + _SLACK + 5 / len(sensed)
         return cls(neighbours, centre, modes, lower, upper)
 
-    def _traits(self, sensed: Sensed) -> np.ndarray:
+    def _traits(self, sensed: Values) -> Values:
+        xp = namespace(sensed)
         anomalies = sensed.reshape(len(sensed), -1) - self.centre
         left = (anomalies - anomalies @ self.modes.T @ self.modes)[..., None]
         deviations = sensed - sensed.mean(axis=1, keepdims=True)
         sizes = (
-            np.sqrt(np.mean(each**2, axis=1))
+            xp.sqrt(xp.mean(each**2, axis=1))
             for each in (deviations, sensed - sensed[:, self.neighbours], left)
         )
         levels = sensed.mean(axis=1), sensed.min(axis=1), sensed.max(axis=1)
-        return np.hstack([*levels, *(np.log(each + 0.02) for each in sizes)])
+        return xp.hstack([*levels, *(xp.log(each + 0.02) for each in sizes)])
 
-    def contains(self, sensed: Sensed) -> np.ndarray:
+    def contains(self, sensed: Values) -> Values:
         traits = self._traits(sensed)
-        return np.all((self.lower <= traits) & (traits <= self.upper), axis=1)
+        return ((self.lower <= traits) & (traits <= self.upper)).all(axis=1)

@@ -11,6 +11,7 @@ from jaxtyping import Array
 
 from emulax.data.arrays import is_array
 from emulax.data.cells import as_codes
+from emulax.data.encoders import Values, namespace
 from emulax.data.fields.bundle import Bundle, Layout, Mesh, coordinate_names
 from emulax.data.fields.coordinates import locate
 from emulax.data.fields.domains import Domain, Grid, Points, coincide
@@ -85,7 +86,7 @@ class FieldSurrogate(Surrogate):
         for cases, complete, answers in self._answers(runs, np.arange(query.count), count):
             pairs = zip(answers, self.bands.values(), strict=True)
             parts.append([(each.mean, bands.spread(each), each.nearest) for each, bands in pairs])
-            flags.append((complete & self._in_range(cases), complete))
+            flags.append((complete & self.covers(cases.x, cases.fields, cases.domain), complete))
         outputs = []
         for variable, own in zip(self.schema.outputs, zip(*parts, strict=True), strict=True):
             mean, spread, nearest = map(np.concatenate, zip(*own, strict=True))
@@ -220,14 +221,14 @@ class FieldSurrogate(Surrogate):
             domain, at = weighted, weighted if at is domain else at
         return replace(runs, domain=domain, at=at)
 
-    def _in_range(self, cases: Cases) -> np.ndarray:
-        coder, inside = self.forecaster.coder, np.ones(len(cases.x), bool)
+    def covers(self, x: Values, fields: Values, domain: Domain) -> Values:
+        """Whether these runs are in range."""
+        coder, inside = self.forecaster.coder, np.ones(len(x), bool)
         if self.region:
-            inside &= self.region.contains(
-                np.nan_to_num(coder.scalars.encode(cases.x)).clip(-1e12, 1e12)
-            )
+            encoded = namespace(x).nan_to_num(coder.scalars.encode(x))
+            inside = inside & self.region.contains(encoded.clip(-1e12, 1e12))
         if self.novelty:
-            inside &= self.novelty.contains(coder.traces(cases))
+            inside = inside & self.novelty.contains(coder.traces(fields, domain))
         return inside
 
     def as_function(self) -> Callable[[Mapping[str, Any]], dict[str, Array]]:

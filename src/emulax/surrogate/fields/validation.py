@@ -13,14 +13,14 @@ from emulax.surrogate.scores import Scores
 def calibrated(choice: Choice) -> tuple[dict[str, Bands], dict[str, Scores]]:
     coder, bands, validation = choice.forecaster.coder, {}, {}
     for place, output in enumerate(choice.forecaster.outputs):
-        answer, actual = _joined(choice, place)
+        answer, actual = joined(choice, place)
         size = coder.home.size if output.kind == "field" else 1
         bands[output.name] = Bands.fit(answer, actual, size)
         validation[output.name] = _validated(answer, actual, size, output, coder.stepping)
     return bands, validation
 
 
-def _joined(choice: Choice, place: int) -> tuple[Answer, Field]:
+def joined(choice: Choice, place: int) -> tuple[Answer, Field]:
     """One output's held-out runs of all folds, with every array as long as the runs."""
 
     def whole(answer: Answer) -> list[np.ndarray]:

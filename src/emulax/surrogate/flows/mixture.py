@@ -95,12 +95,16 @@ class Mixture(eqx.Module):
         parts = in_parallel(of_chunk, [slice(i, i + size) for i in range(0, max(len(x), 1), size)])
         return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
+    def even_draws(self, x: Array, draws: int = DRAWS) -> tuple[Array, Array]:
+        """States and raw values, as rows by draws by outputs. Pure JAX."""
+        parts = jax.tree.map(jnp.asarray, (self.densities, self._even_noise(draws)))
+        states, values = _each_row(parts, x.astype(jnp.float32))
+        return states, self.support.decode(states, values.astype(float))
+
     def mean(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
         """Pure JAX. Weights of value 1 carry the slopes of the atoms' chances."""
         x = x.astype(jnp.float32)
-        states, values = _each_row(
-            jax.tree.map(jnp.asarray, (self.densities, self._even_noise(DRAWS))), x
-        )
+        states, y = self.even_draws(x)
 
         def log_chances(states: Array, row: Array) -> Array:
             by_member = states.reshape(self.members, -1, states.shape[-1])
@@ -111,7 +115,6 @@ class Mixture(eqx.Module):
 
         log = jax.vmap(log_chances)(states, x).astype(float)[..., None]
         weights = jnp.exp(log - jax.lax.stop_gradient(log))
-        y = self.support.decode(states, values.astype(float))
         return jnp.sum(weights * y, axis=1) / jnp.sum(weights, axis=1)
 
     def drawn(self, x: np.ndarray, members: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from emulax.data.encoders import Values
 from emulax.surrogate.flows.mixture import DRAWS, Mixture
 from emulax.surrogate.scores import Outcomes, Scores, finite_scores
 from emulax.surrogate.verdict import Verdict
@@ -22,7 +23,7 @@ class Summary(NamedTuple):
     upper: np.ndarray
 
     @classmethod
-    def of(cls, draws: np.ndarray, level: float) -> Self:
+    def of(cls, draws: Values, level: float) -> Self:
         """From sorted draws. The ends are draws themselves, so a count's are whole."""
         tail, middle = int((1 - level) / 2 * draws.shape[2]), draws[..., draws.shape[2] // 2]
         gaps = draws - middle[..., None]

@@ -31,7 +31,7 @@ from emulax.uncertainty.model import Chunked
 from emulax.uncertainty.predictive import rows_needed
 
 
-def _features(entrance: Entrance, raw: Array) -> tuple[Array, Array]:
+def features(entrance: Entrance, raw: Array) -> tuple[Array, Array]:
     """Far beyond the runs, a network's answer is arbitrary, and must at least be finite."""
     x, _, in_range = entrance(raw)
     return one_hot(x, entrance.region.levels).clip(-1e3, 1e3), in_range
@@ -98,7 +98,7 @@ class FlowSurrogate(RowSurrogate):
 
     @functools.cached_property
     def _entering(self) -> Chunked:
-        return Chunked(_features, self.entrance)
+        return Chunked(features, self.entrance)
 
     def entered(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self._entering(x) if self.entrance else (x, np.ones(len(x), bool))
@@ -126,7 +126,7 @@ class FlowSurrogate(RowSurrogate):
         return self._function(too_fine(entrance.inputs, self.schema.inputs) + coarse)
 
     def means(self, x: Array) -> Array:
-        mean = self.mixture.mean(_features(jax.tree.map(jnp.asarray, self.entrance), x)[0])
+        mean = self.mixture.mean(features(jax.tree.map(jnp.asarray, self.entrance), x)[0])
         return jnp.where(jnp.isnan(x).any(axis=1, keepdims=True), jnp.nan, mean)
 
     def describe(self) -> dict[str, Any]:

@@ -53,10 +53,19 @@ class Solution(RowSurrogate):
     @functools.cached_property
     def _moments(self) -> Chunked:
         def moments(members: list[Member], x: Array) -> tuple[Array, Array]:
-            spread = jnp.linalg.norm(self.form.deviations(members, x), axis=1)
-            return self._own(self.form.mean(members, x)), self._own(spread)
+            return self._own(self.form.mean(members, x)), self._stds(members, x)
 
         return self._compiled(moments)
+
+    def _stds(self, members: list[Member], x: Array) -> Array:
+        return self._own(jnp.linalg.norm(self.form.deviations(members, x), axis=1))
+
+    @property
+    def _traceable(self) -> list[Member]:
+        return jax.tree.map(lambda a: jnp.asarray(a) if eqx.is_array(a) else a, self.members)
+
+    def stds(self, x: Array) -> Array:
+        return self._stds(self._traceable, x)
 
     def _answer(self, x: np.ndarray) -> list[np.ndarray]:
         inside = self.form.problem.contains(x)[:, None]
@@ -87,9 +96,13 @@ class Solution(RowSurrogate):
         return self._function(too_fine(spanning(ends), self.schema.inputs) + self._offset)
 
     def means(self, x: Array) -> Array:
-        members = jax.tree.map(lambda a: jnp.asarray(a) if eqx.is_array(a) else a, self.members)
         inside = self.form.problem.contains(x)[:, None]
-        return jnp.where(inside, self._own(self.form.mean(members, x)), jnp.nan)
+        return jnp.where(inside, self._own(self.form.mean(self._traceable, x)), jnp.nan)
+
+    def residuals_at(self, x: np.ndarray) -> np.ndarray:
+        """Rows by equations: the left side minus the right. NaN outside the domain."""
+        found = self._compiled(self.form.residuals)(x)
+        return np.where(self.form.problem.contains(x)[:, None], found, np.nan)
 
     @functools.cached_property
     def _offset(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""A surrogate for other runtimes, derived from its own prediction function."""

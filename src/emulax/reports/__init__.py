@@ -1,0 +1,1 @@
+"""Show why a surrogate can be trusted: figures, and a page that needs nothing else."""

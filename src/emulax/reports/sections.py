@@ -1,0 +1,47 @@
+"""What a report consists of."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+MOST_OUTPUTS = 4
+"""That get figures of their own."""
+
+
+class Panel(NamedTuple):
+    name: str
+    caption: str
+    figure: Figure
+
+
+class Listing(NamedTuple):
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    panels: Sequence[Panel] = ()
+    listings: Sequence[Listing] = ()
+
+
+def titled(variable: Any) -> str:
+    own = variable.unit and variable.unit not in variable.name
+    return f"{variable.name} [{variable.unit}]" if own else variable.name
+
+
+def worst_first(model: Any) -> list[str]:
+    def rank(name: str) -> tuple:
+        trust = ("none", "limited", "good").index(model.verdict[name].trust)
+        return trust, model.validation[name].get("r2") or 1
+
+    return sorted(model.outputs, key=rank)
+
+
+def shown(model: Any) -> dict[int, Any]:
+    """By position: all of a few outputs, or else the worst."""
+    names = worst_first(model)[:MOST_OUTPUTS]
+    return {i: each for i, each in enumerate(model.schema.outputs) if each.name in names}
