@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK_XLA := --xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true
 
-.PHONY: demo test check peers
+.PHONY: demo test conformance check peers
 
 demo: .venv/.installed
 	$(BIN)/emulax demo
@@ -10,6 +10,10 @@ demo: .venv/.installed
 # Most of a test is compiling, so XLA optimises less. Idle BLAS threads would starve the workers.
 test: .venv/.installed-dev
 	XLA_FLAGS="$(QUICK_XLA)" OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
+
+# Every stored model with every feature, of which `test` takes a tenth.
+conformance: .venv/.installed-dev
+	EMULAX_CROSS_ALL=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto tests/test_conformance.py
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ import emulax
 
 TIMES = np.linspace(0, 10, 500)
 PRIOR = {"rate": [0.1, 0.5], "frequency": [1.0, 2.0], "size": [1.0, 3.0]}
-SLCP = Path(__file__).parents[2] / "shared/data/inference/slcp"
+SLCP = Path(__file__).resolve().parents[2] / "shared/data/inference/slcp"
 
 
 def curve(x, times=TIMES):

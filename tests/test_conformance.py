@@ -20,7 +20,7 @@ OWN = {"extrapolate": True}
 def study(name):
     def check(model, tmp_path):
         if not model.schema.levels or len(model.schema.levels) < len(model.inputs):
-            with pytest.raises(emulax.InputError, match="this model takes (f|image)"):
+            with pytest.raises(emulax.InputError, match=r"this model takes (f|image)"):
                 getattr(emulax, name)(model, *[{}] * (name == "infer"))
         else:
             STUDIES[name](model, model.outputs[0], model.kind == "solution")

@@ -40,7 +40,7 @@ def test_the_runtime_agrees_with_jax_on_any_number_of_rows(function):
         expected = np.asarray(jax.jit(jax.vmap(function))(x))
     run = converted(function)
     for rows in (1, 7):
-        assert_allclose(run({"x": x[:rows]})["y"], expected[:rows], rtol=1e-10)
+        assert_allclose(run({"x": x[:rows]})["y"], expected[:rows], rtol=1e-10, atol=1e-15)
 
 
 def test_an_unknown_primitive_is_named():

@@ -19,4 +19,4 @@ def report(
 ) -> None:
     """Write one web page that shows how far to trust a surrogate, and works offline."""
     emulax.report(model, out, learning_curve=learning_curve)
-    logger.info(f"Saved {out}. It shows some of the runs.")
+    logger.info(f"Saved {out}.")

@@ -163,12 +163,14 @@ def corner(actual: np.ndarray, drawn: np.ndarray, names: Sequence[str]) -> Figur
         _styled(axes, plain(names[column], 14) * last, plain(names[row], 14) * first)
         axes.locator_params(nbins=3)
         axes.tick_params(labelleft=first, left=row != column)
-        edges = np.histogram_bin_edges(np.append(actual[:, row], drawn[:, row]), 30)
+        edges = np.histogram_bin_edges(
+            np.append(actual[:, row], drawn[:, row]), 5 + len(actual) // 60
+        )
         for values, colour in ((actual, ORANGE), (drawn, BLUE)):
             if row == column:
                 axes.hist(values[:, row], edges, density=True, histtype="step", color=colour)
             else:
-                axes.plot(values[:, column], values[:, row], color=colour, **_dots(1000))
+                axes.plot(values[:, column], values[:, row], color=colour, **_dots(len(values)))
     return figure
 
 

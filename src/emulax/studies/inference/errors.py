@@ -1,4 +1,4 @@
-"""The covariance of what separates readings from predictions: noise, discrepancy, the surrogate."""
+"""The covariance of what separates readings from predictions: noise and discrepancy."""
 
 import logging
 import math
@@ -11,7 +11,6 @@ from emulax.data import names
 from emulax.data.fields.tabular import positioned
 from emulax.errors import InputError, listed
 from emulax.studies.inference.readings import Readings
-from emulax.studies.response import AbstractResponse
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ def stated(
     readings: Readings, noise: Any, correlation: Any, discrepancy: Sizes, *, estimate: bool
 ) -> Errors:
     """With `estimate`, a noise that is not stated is unknown; else it is zero."""
-    count, groups = len(readings.values), _groups(readings)
+    count, groups = len(readings.values), groups_of(readings)
     alike, smooth = _correlation(readings, groups, correlation), _smooth(readings, groups)
     misfits = _sizes(readings, discrepancy, "discrepancy", np.zeros(count))
     if isinstance(noise, np.ndarray | list):
@@ -63,7 +62,7 @@ def stated(
     return Errors(covariance + np.nan_to_num(np.outer(misfits, misfits)) * smooth, unknowns)
 
 
-def _groups(readings: Readings) -> np.ndarray:
+def groups_of(readings: Readings) -> np.ndarray:
     """Columns such as u_0 to u_499 are one curve."""
     curves = positioned(set(readings.output))
     stems = {name: stem for stem, own in curves.items() if len(own) >= 8 for name in own}
@@ -72,7 +71,7 @@ def _groups(readings: Readings) -> np.ndarray:
 
 def _sizes(readings: Readings, given: Sizes, what: str, sizes: np.ndarray) -> np.ndarray:
     """For each reading; NaN where it is to be estimated."""
-    groups = _groups(readings)
+    groups = groups_of(readings)
     entries = given if isinstance(given, Mapping) else {} if given is None else {"*": given}
     for pattern, size in entries.items():
         known = dict.fromkeys([*readings.output, *groups])
@@ -135,47 +134,3 @@ def _smooth(readings: Readings, groups: np.ndarray) -> np.ndarray:
         for along in readings.coordinates.values()
     )
     return (groups[:, None] == groups) * np.exp(-0.5 * squares)
-
-
-def of_surrogate(
-    response: AbstractResponse, readings: Readings, x: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """The covariance of its errors, averaged over the inputs `x`.
-
-    Their sizes are its own error bars. Across outputs and points they are correlated as its
-    held-out errors were, and across settings as its draws are.
-    """
-    settings = len(readings.conditions)
-    rows = readings.inputs(x[rng.permutation(len(x))[: max(4, 64 // settings)]])
-    belief = response.belief(rows)
-    total = np.hypot(belief.doubt, belief.noise)
-    sizes = np.nan_to_num(readings.of(response.central(belief)[1]))
-    alike = np.ones((1, 1))
-    if settings > 1:
-        count = int(np.clip(4 * settings, 64, max(2**24 // (settings * response.size), 8)))
-        alike = np.zeros((settings, settings))
-        for own in np.arange(4 * settings).reshape(4, -1):
-            drawn = np.nan_to_num(
-                response.deviations(rows[own], count, rng) / (total[own] + 1e-300)
-            )
-            alike += np.tensordot(drawn, drawn, ((0, 2), (0, 2)))
-        alike /= np.sqrt(np.outer(alike.diagonal(), alike.diagonal()) + 1e-300)
-    # The noise of a simulator is new in each experiment, and its model's doubt is not.
-    share = readings.of(np.nan_to_num(belief.doubt / (total + 1e-300))).clip(0, 1).mean(axis=0)
-    same = readings.experiment[:, None] == readings.experiment
-    across = alike[np.ix_(readings.setting, readings.setting)] * np.outer(share, share)
-    across += same * np.outer(*[np.sqrt(1 - share**2)] * 2)
-    return sizes.T @ sizes / len(sizes) * across * _between_columns(response, readings)
-
-
-def _between_columns(response: AbstractResponse, readings: Readings) -> np.ndarray:
-    places = readings.places[np.arange(len(readings.places)), readings.weights.argmax(axis=1)]
-    same, patterns = 1.0 * (places[:, None] == places), response.patterns
-    if patterns is None or len(patterns) < 2:
-        return same
-    examples = (np.nan_to_num(patterns)[:, readings.places] * readings.weights).sum(axis=2)
-    groups = _groups(readings)
-    for own in groups == np.unique(groups)[:, None]:  # a curve as a whole, which keeps its shape
-        examples[:, own] /= np.linalg.norm(examples[:, own]) / np.sqrt(own.sum()) + 1e-300
-    unseen = 1 / len(patterns)  # errors of a shape that no held-out run had
-    return (1 - unseen) * examples.T @ examples + unseen * same

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from emulax.errors import InputError, listed, suggestion
 from emulax.studies.arguments import counted
 from emulax.studies.inference import errors, findings, nuts
+from emulax.studies.inference.doubt import of_surrogate
 from emulax.studies.inference.errors import Errors, Sizes
 from emulax.studies.inference.likelihood import Gaussian
 from emulax.studies.inference.readings import Readings, read
@@ -200,7 +201,7 @@ def _by_gaussian(
         )
 
     def around(z: np.ndarray) -> Gaussian:
-        own = errors.of_surrogate(response, readings, space.at_normal(z), rng)
+        own = of_surrogate(response, readings, space.at_normal(z), stated.covariance, rng)
         return Gaussian.of(readings.values, stated, own, spreads)
 
     def score(x: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -209,7 +210,7 @@ def _by_gaussian(
     # The surrogate's error is first averaged over the prior, and then over a rough posterior.
     pilot = _prior(
         study,
-        int(np.clip(2**14 // len(readings.conditions), 16 * size + 48, 256 + 16 * size)),
+        int(np.clip(2**14 // len(readings.conditions), 16 * size + 48, 256 + size // 8 * 256)),
         len(stated.unknowns),
     )
     spreads = _spreads(readings, predicted(space.at_normal(pilot)))
@@ -263,7 +264,7 @@ def _by_flow(study: Study, readings: Readings, stated: Errors, count: int) -> _F
 
     response, space, rng, noise = study.response, study.space, study.rng, stated.covariance
     if response.model.kind != "flow":
-        own = errors.of_surrogate(response, readings, space.at_normal(_prior(study, 64)), rng)
+        own = of_surrogate(response, readings, space.at_normal(_prior(study, 64)), noise, rng)
         noise = noise + own * (readings.experiment[:, None] == readings.experiment)
     likelihood = FlowLikelihood(response, space, readings, noise, rng)
     z, facts = _particles(study, lambda x, z: likelihood.log_prob(x), count)

@@ -80,9 +80,10 @@ def read(
     positions = {
         k: v for each in tabular.positioned(response.scalars).values() for k, v in each.items()
     }
+    spare = table.columns.keys() - set(columns)
     for variable, name in zip(numbers, columns[len(variables) :], strict=True):
         if name:
-            spreads = names.find(f"{names.split_unit(name)[0]}_std", table.columns)
+            spreads = names.find(f"{names.split_unit(name)[0]}_std", spare)
             columns.append(spreads)
             own = [variable, *map(Variable, filter(None, [spreads]))]
             values, *stds = query(table, own, model.schema.missing).T
