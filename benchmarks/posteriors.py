@@ -26,7 +26,7 @@ def columns(values):
 
 def coverage(kind, runs, noise, truths=100):
     """The surrogates have so few runs that their error matters beside the noise."""
-    rng, design = np.random.default_rng(0), emulax.design(PRIOR, runs)
+    rng, design = np.random.default_rng(1), emulax.design(PRIOR, runs)
     times = np.array([0.5, 1, 2, 3]) if kind == "numbers" else TIMES
 
     def given(values):

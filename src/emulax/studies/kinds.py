@@ -173,9 +173,11 @@ class FieldResponse(AbstractResponse):
 
     @property
     def patterns(self) -> np.ndarray:
-        errors = [each.errors for each in self.model.bands.values()]
-        count = min(map(len, errors))
-        return np.hstack([each[:count].reshape(count, -1) for each in errors]).astype(float)
+        count = min(len(each.errors) for each in self.model.bands.values())
+        errors = [each.errors[:count].reshape(count, -1) for each in self.model.bands.values()]
+        return np.hstack(
+            [each / (np.sqrt(np.mean(each**2)) + 1e-30) for each in errors], dtype=float
+        )
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Held-out errors, mixed in shares that change over about a third of each input's range."""

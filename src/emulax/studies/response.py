@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array
 
 from emulax.data.encoders import Scaler
+from emulax.data.fields.tabular import positioned
 from emulax.data.schema import Variable
 from emulax.errors import InputError, listed
 from emulax.storage.arrays import Arrays, section
@@ -88,14 +89,31 @@ class AbstractResponse(abc.ABC):
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Count by rows by columns: plausible noise-free functions, less the location."""
 
+    @functools.cached_property
+    def curves(self) -> dict[str, list[int]]:
+        """Columns such as u_0 to u_499, by their stem."""
+        found, columns = positioned(self.scalars), self.scalars
+        return {
+            stem: [columns[name] for name in own] for stem, own in found.items() if len(own) >= 8
+        }
+
+    def pooled(self, sizes: np.ndarray) -> np.ndarray:
+        """With one size for each curve, so that dividing by it keeps the shape of an error."""
+        sizes = sizes.copy()
+        for own in self.curves.values():
+            sizes[..., own] = np.sqrt(np.mean(sizes[..., own] ** 2, axis=-1, keepdims=True))
+        return sizes
+
     @property
     def patterns(self) -> np.ndarray | None:
-        """Examples by columns: held-out errors of about unit size, which show their correlation."""
+        """Examples by columns: held-out errors of unit size, which show how they are correlated."""
         held = section("held_out", self.samples)
         if "std" not in held:
             return None
-        errors = np.nan_to_num((held["actual"] - held["mean"]) / (held["std"] + 1e-300))
-        return errors / np.maximum(np.sqrt(np.mean(errors**2, axis=1, keepdims=True)) / 3, 1)
+        errors = np.nan_to_num(
+            (held["actual"] - held["mean"]) / (self.pooled(held["std"]) + 1e-300)
+        )
+        return errors / (self.pooled(np.sqrt(np.mean(errors**2, axis=0))) + 1e-300)
 
     @property
     def samples(self) -> Arrays:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from emulax.studies.inference.errors import groups_of
 from emulax.studies.inference.readings import Readings
 from emulax.studies.response import AbstractResponse
 
@@ -23,7 +22,7 @@ def of_surrogate(
     rows = readings.inputs(x[rng.permutation(len(x))[: max(4, 64 // settings)]])
     belief = response.belief(rows)
     total = np.hypot(belief.doubt, belief.noise)
-    sizes = np.nan_to_num(readings.of(response.central(belief)[1]))
+    sizes = np.nan_to_num(readings.of(response.pooled(response.central(belief)[1])))
     alike = np.ones((1, 1))
     if settings > 1:
         count = int(np.clip(4 * settings, 64, max(2**24 // (settings * response.size), 8)))
@@ -52,10 +51,8 @@ def _between_columns(
     same, patterns = 1.0 * (places[:, None] == places), response.patterns
     if patterns is None or len(patterns) < 2:
         return same
-    examples = (np.nan_to_num(patterns)[:, readings.places] * readings.weights).sum(axis=2)
-    groups = groups_of(readings)
-    for own in groups == np.unique(groups)[:, None]:  # a curve as a whole, which keeps its shape
-        examples[:, own] /= np.linalg.norm(examples[:, own]) / np.sqrt(own.sum()) + 1e-300
+    examples = (patterns[:, readings.places] * readings.weights).sum(axis=2)
+    examples /= np.sqrt(len(examples))
     unseen = 1 / len(patterns)  # errors of a shape that no held-out run had
     # Few examples understate the error, the more so the more shapes of it stand out from the
     # noise (Dodelson and Schneider 2013).

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from emulax.data import names
-from emulax.data.fields.tabular import positioned
 from emulax.errors import InputError, listed
 from emulax.studies.inference.readings import Readings
 
@@ -38,7 +37,7 @@ def stated(
     readings: Readings, noise: Any, correlation: Any, discrepancy: Sizes, *, estimate: bool
 ) -> Errors:
     """With `estimate`, a noise that is not stated is unknown; else it is zero."""
-    count, groups = len(readings.values), groups_of(readings)
+    count, groups = len(readings.values), readings.group
     alike, smooth = _correlation(readings, groups, correlation), _smooth(readings, groups)
     misfits = _sizes(readings, discrepancy, "discrepancy", np.zeros(count))
     if isinstance(noise, np.ndarray | list):
@@ -62,16 +61,9 @@ def stated(
     return Errors(covariance + np.nan_to_num(np.outer(misfits, misfits)) * smooth, unknowns)
 
 
-def groups_of(readings: Readings) -> np.ndarray:
-    """Columns such as u_0 to u_499 are one curve."""
-    curves = positioned(set(readings.output))
-    stems = {name: stem for stem, own in curves.items() if len(own) >= 8 for name in own}
-    return np.array([stems.get(name, name) for name in readings.output], object)
-
-
 def _sizes(readings: Readings, given: Sizes, what: str, sizes: np.ndarray) -> np.ndarray:
     """For each reading; NaN where it is to be estimated."""
-    groups = groups_of(readings)
+    groups = readings.group
     entries = given if isinstance(given, Mapping) else {} if given is None else {"*": given}
     for pattern, size in entries.items():
         known = dict.fromkeys([*readings.output, *groups])

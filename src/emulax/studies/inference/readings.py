@@ -31,6 +31,8 @@ class Readings(NamedTuple):
     """From here on, each has an entry for every reading."""
     experiment: np.ndarray
     output: np.ndarray
+    group: np.ndarray
+    """The output, or the curve that it is a point of."""
     values: np.ndarray
     stds: np.ndarray
     """NaN, unless the measurements state one."""
@@ -144,6 +146,7 @@ def _joined(
         name: every(part.position.get(name, np.zeros(len(part.values))) for part in parts)
         for name in {name: None for part in parts for name in part.position}
     }
+    stems = {column: stem for stem, own in response.curves.items() for column in own}
     labels = [f"{name} in {table.where(row)}" for name, row in zip(output, experiment, strict=True)]
     return Readings(
         known,
@@ -151,6 +154,7 @@ def _joined(
         setting.ravel(),
         experiment,
         output,
+        np.array([stems.get(response.columns[name].start, name) for name in output], object),
         values[taken],
         stds,
         every(widened(part.places, "edge") for part in parts),
