@@ -27,3 +27,43 @@ def test_networks_start_from_the_old_weights_but_are_not_scored_with_them():
     )
     assert np.abs(new.predict({"x": x}).mean["y"] - np.sin(3 * x)).mean() < 0.08
     assert new.validation["y"]["rmse"] > 0.5
+
+
+def waves(seed):
+    f = np.random.default_rng(seed).normal(size=(60, 1)) * np.sin(np.arange(8))
+    return {"f": f, "u": 2 * f}
+
+
+def bars(seed):
+    label = np.arange(60) % 2
+    image = np.random.default_rng(seed).random((60, 4, 4)) + np.eye(4)[label][:, None]
+    return {"image": image, "label": label}
+
+
+@pytest.mark.parametrize(
+    ("make", "settings", "learned"),
+    [
+        (waves, {"model": "deeponet", "learning_rate": 0.03}, lambda own: own["relative_l2"] < 0.3),
+        (bars, {"model": "cnn", "members": 1}, lambda own: own["accuracy"] == 1),
+    ],
+)
+def test_fields_and_images_go_on_from_their_weights(make, settings, learned):
+    first, output = make(0), list(make(0))[1]
+    old = emulax.fit(first, outputs=output, width=8, depth=1, steps=100, **settings)
+    both = {name: np.concatenate([first[name], make(1)[name][:20]]) for name in first}
+    new = emulax.fit(both, start=old, learning_rate=1e-9)
+    assert learned(new.validation[output]) and new.validation[output]["rows"] == 4
+    for name, array in old.parameters().items():
+        np.testing.assert_allclose(new.parameters()[name], array, atol=1e-5)
+    with pytest.raises(emulax.InputError, match="5 new runs"):
+        emulax.fit(both, start=new)
+    with pytest.raises(emulax.InputError, match="can change"):
+        emulax.fit(both, start=old, width=4)
+
+
+def test_noise_far_from_the_runs_is_no_more_than_among_them():
+    x = np.linspace(0, 1, 200)
+    y = np.exp(4 * x) * np.random.default_rng(0).normal(size=200)
+    model = emulax.fit(x, y, model="mlp", members=2, width=16, depth=2, steps=600)
+    far, among = (model.predict(each).noise_std["y"].max() for each in ([5.0, 50.0], x))
+    assert far < 3 * among

@@ -27,7 +27,7 @@ from emulax.cli.options import (
 )
 from emulax.cli.printing import print_members, print_verdicts
 from emulax.storage.atomic import check_writable
-from emulax.surrogate.registry import MODEL_NAMES, chosen_model, settings_class, stored_settings
+from emulax.surrogate.registry import MODEL_NAMES, chosen_model, stored_settings
 
 logger = logging.getLogger(__name__)
 
@@ -86,8 +86,15 @@ def fit(
         {"gradients": True} if gradients else {}
     )
     model = chosen_model(model, given)
-    kind = settings_class(model or (emulax.load(start).record.model if start else "auto"))
-    given = kind.named(given)
+    old = emulax.load(start) if start else None
+    own = (
+        "auto"
+        if old is None
+        else old.record.parts[0].model
+        if old.kind == "fields"
+        else old.record.model
+    )
+    given = stored_settings(model or own).named(given)
     # A stream cannot be read again, and a device has no place beside it.
     rereadable = all(Path(each).is_file() for each in data) and (out.is_file() or not out.exists())
     folder = Path(f"{out}.checkpoints") if rereadable else None
@@ -109,7 +116,7 @@ def fit(
         seed=seed,
         time_limit=time_limit,
         progress=first,
-        start=start,
+        start=old,
         checkpoints=folder,
         checkpoint_seconds=checkpoint_seconds,
         resume=resume,

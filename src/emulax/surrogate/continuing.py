@@ -25,10 +25,14 @@ logger = logging.getLogger(__name__)
 def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, Request]:
     """The new runs, after those of the old model that they do not repeat."""
     schema, samples = old.schema, old.record.samples
-    if old.kind not in ("table", "classes") or old.record.group or old.record.model == "cokriging":
+    if (
+        old.kind not in ("table", "classes", "flow")
+        or old.record.group
+        or old.record.model == "cokriging"
+    ):
         raise InputError(
-            "--from goes on from a table's regression or classifier, fitted without groups, "
-            "fidelities or gradients. For this model, fit all the runs afresh."
+            "--from does not go on from a solution, from numbers and classes together, or from a "
+            "fit with groups, fidelities or gradients. Fit all the runs afresh."
         )
     alike = {
         role: getattr(Request(), role)
@@ -38,7 +42,7 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
     if replace(request, missing=(), accept=(), **alike) != Request():
         raise InputError("With --from, the columns keep their roles. Leave those options out.")
     missing = schema.missing + request.missing
-    table = without_summaries(source.table(old.inputs))
+    table = without_summaries(source.table(old.inputs or old.outputs))
     schema = _with_new_labels(schema, table, missing)
     new = np.hstack(known_runs(table, schema, request.accept))
     kept = np.hstack([samples["training.x"], samples["training.y"]])
@@ -51,7 +55,9 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
         kept = kept[:0]
     # Text files round, so a run is known again by its first digits.
     same = repeats(np.nan_to_num(np.vstack([kept, new]).astype(np.float32), nan=np.inf))
-    kept = kept[~np.isin(same[: len(kept)], same[len(kept) :])]
+    again = np.isin(same[: len(kept)], same[len(kept) :])
+    # A stochastic simulator repeats some runs by chance, but not all of them.
+    kept = kept[~again] if old.kind != "flow" or again.all() else kept
     logger.info(f"{len(new):,} runs are given, and {len(kept):,} more come from the model.")
     columns: dict[str, Any] = {}
     for each, values in zip(schema.inputs + schema.outputs, np.vstack([kept, new]).T, strict=True):

@@ -15,7 +15,7 @@ from emulax.data.images import labelled_images
 from emulax.data.roles import Names, Request
 from emulax.data.table import Table
 from emulax.errors import InputError
-from emulax.surrogate import registry
+from emulax.surrogate import registry, retraining
 from emulax.surrogate.continuing import continued, start_of
 from emulax.surrogate.order import Order, report_cut
 from emulax.surrogate.surrogate import Surrogate, load
@@ -72,7 +72,7 @@ def fit(
         seed: The same seed gives the same surrogate, unless the time limit ends the fit.
         time_limit: Seconds. Only "auto" has one by default.
         progress: Show a progress bar, on a terminal only.
-        start: An older model to go on from, with its runs, roles and settings.
+        start: An older model to go on from, with its roles, settings, and runs or weights.
         checkpoints: A folder in which networks keep their progress.
         checkpoint_seconds: The time between checkpoints, and before the first.
         resume: Go on from those checkpoints.
@@ -81,12 +81,11 @@ def fit(
         settings: The model's own.
     """
     old = start if start is None or isinstance(start, Surrogate) else load(start)
-    model = registry.chosen_model(model, settings)
-    model = (model or (old.record.model if old else "auto")).strip().lower()
-    if old and model == old.record.model:
-        settings = old.record.settings | settings
-    chosen = registry.settings_class(model).parse(settings)
-    order = Order(model, chosen, seed, time_limit, progress).checked()
+    further = old if old and retraining.retrains(old) else None
+    model, chosen = (
+        retraining.settings_of(old, model, settings) if further else _chosen(old, model, settings)
+    )
+    order = Order(model, chosen, seed, time_limit, progress, old=further).checked()
     codes = as_codes(missing), as_codes(accept)
     request = Request(
         outputs, inputs, ignore, categorical, group, *codes, along, trajectories, copies
@@ -96,7 +95,9 @@ def fit(
         if outputs:
             raise InputError("Give either y or outputs, not both.")
         source, request = _with_outputs(source, y, request, operator)
-    if old:
+    if further:
+        request = retraining.roles_of(further, request)
+    elif old:
         table, request = continued(old, source, request)
         source = Source(table)
     if resume and checkpoints is None:
@@ -115,6 +116,14 @@ def fit(
         lines.write("end", parts=described["parts"], validation=described["validation"])
     report_cut(surrogate.record)
     return surrogate
+
+
+def _chosen(old: Surrogate | None, model: str | None, settings: dict[str, Any]) -> tuple[str, Any]:
+    model = registry.chosen_model(model, settings)
+    model = (model or (old.record.model if old else "auto")).strip().lower()
+    if old and model == old.record.model:
+        settings = old.record.settings | settings
+    return model, registry.settings_class(model).parse(settings)
 
 
 def _fitted(source: Source, request: Request, order: Order, operator: bool) -> Surrogate:

@@ -20,6 +20,8 @@ class Order(NamedTuple):
     progress: bool
     extras: dict[str, Any] | None = None
     """Further fields of its job."""
+    old: Any = None
+    """A surrogate of fields or images, to train further."""
 
     def checked(self) -> "Order":
         seed, time_limit = self.seed, self.time_limit

@@ -126,6 +126,11 @@ class Inference(NamedTuple):
     seed: int = 0
 
 
+def first_draws(state: dict[str, np.ndarray], members: int) -> dict[str, np.ndarray]:
+    """From the arrays of a stack that `train_members` returned, one network for each member."""
+    return {name: each[:: len(each) // members] for name, each in state.items()}
+
+
 def train_members(
     loss: Loss, members: Any, batches: Sequence[Batches], how: Inference, **options: Any
 ) -> Any:

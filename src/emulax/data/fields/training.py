@@ -26,6 +26,8 @@ class TrainingRuns(NamedTuple):
     roles: Roles
     hole: np.ndarray
     diverged: str
+    fingerprints: np.ndarray
+    """A number that tells each usable run from others."""
 
 
 def settled(bundle: Bundle) -> Bundle:
@@ -83,7 +85,9 @@ def training_runs(bundle: Bundle, request: Request, *, keep_wild: bool) -> Train
         on_cells=any(mesh and mesh.on_cells for mesh in bundle.meshes),
     )
     roles = replace(scalars.roles, unused=scalars.roles.unused | spare)
-    return TrainingRuns(data, scalars.rows, scalars.groups, schema, layout, roles, hole, diverged)
+    marks = (sum(ends.values(), sum(starts, 0.0)) + np.sin(scalars.x).sum(axis=1))[scalars.rows]
+    own = schema, layout, roles, hole, diverged, marks.astype(np.float32)
+    return TrainingRuns(data, scalars.rows, scalars.groups, *own)
 
 
 def _on_grid(

@@ -39,7 +39,11 @@ class SparseFamily(AbstractFamily):
     @one_blas_thread
     def fit(self, data: Dataset, settings: SparseGPSettings, job: Job) -> SparseProcess:
         kernel = build_kernel(settings, data.levels)
-        earlier = [self.restore(state, settings, data.levels).outputs for state in job.earlier[:1]]
+        earlier = [
+            self.restore(state, settings, data.levels).outputs
+            for state in [*job.earlier, job.start][:1]
+            if state
+        ]
 
         def of_output(column: int) -> SparsePosterior:
             one = data.output(column)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emulax.data.encoders import one_hot
-from emulax.uncertainty.model import AbstractModel, Chunked, Moments
+from emulax.uncertainty.model import CHUNKS, AbstractModel, Chunked, Moments
 
 
 def _heads(network: Any, features: Array) -> tuple[Array, Array]:
@@ -38,21 +38,28 @@ class Ensemble(AbstractModel):
     networks: Any
     """A stack of networks that map a batch of rows to two numbers per output."""
     levels: tuple[int, ...] = eqx.field(static=True, default=())
+    ceilings: Any = None
+    """Members by outputs: the log of the most noise that each finds in the training runs."""
 
     def _members(self, x: Array) -> tuple[Array, Array]:
-        return eqx.filter_vmap(lambda network: _heads(network, one_hot(x, self.levels)))(
-            self.networks
-        )
+        features = one_hot(x, self.levels)
+        means, logs = eqx.filter_vmap(lambda network: _heads(network, features))(self.networks)
+        return means, logs if self.ceilings is None else jnp.minimum(logs, self.ceilings[:, None])
+
+    def capped(self, x: np.ndarray) -> "Ensemble":
+        """Far from the runs a noise head says anything, and a transform takes that to the mean."""
+        logs = Chunked(_by_row, self, CHUNKS[-1:])(x[:: 1 + len(x) // 8192])[1]
+        return Ensemble(self.networks, self.levels, logs.max(axis=0) + 1)
 
     def predict(self, x: Float[Array, "rows inputs"]) -> Moments:
         means, log_variances = self._members(x)
         return Moments(means.mean(axis=0), means.var(axis=0), jnp.exp(log_variances).mean(axis=0))
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        means = Chunked(_means_by_row, self)(x)
+        means = Chunked(_by_row, self)(x)[0]
         gaps = (means - means.mean(axis=1, keepdims=True)) / np.sqrt(means.shape[1])
         return np.einsum("cm,rmo->cro", rng.normal(size=(count, gaps.shape[1])), gaps)
 
 
-def _means_by_row(ensemble: Ensemble, x: Array) -> Float[Array, "rows members outputs"]:
-    return ensemble._members(x)[0].swapaxes(0, 1)
+def _by_row(ensemble: Ensemble, x: Array) -> list[Float[Array, "rows members outputs"]]:
+    return [each.swapaxes(0, 1) for each in ensemble._members(x)]

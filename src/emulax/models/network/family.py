@@ -65,7 +65,7 @@ class MLPFamily(AbstractFamily):
         steps = settings.steps or 1
         lbfgs = settings.optimizer == "lbfgs"
         members, loss = stack(networks), _unweighted_loss if lbfgs else gaussian_loss
-        fits = job.start and job.start.keys() == named(Ensemble(members)).keys()
+        fits = job.start and job.start.keys() - {"ceilings"} == named(Ensemble(members)).keys()
         start = filled(Ensemble(members), job.start).networks if job.start and fits else None
         if jax.tree.map(np.shape, start) == jax.tree.map(np.shape, members):
             members = start
@@ -88,7 +88,8 @@ class MLPFamily(AbstractFamily):
                 check_every=5 if lbfgs else 50,
                 **job.training(),
             )
-        return Ensemble(trained, data.levels)
+        return Ensemble(trained, data.levels).capped(data.x)
 
     def restore(self, state: Arrays, settings: MLPSettings, levels: tuple[int, ...]) -> Ensemble:
-        return filled(Ensemble(MLP(1, 1, 1, settings.depth, seed=0), levels), state)
+        network = MLP(1, 1, 1, settings.depth, seed=0)
+        return filled(Ensemble(network, levels, state.get("ceilings")), state)

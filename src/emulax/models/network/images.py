@@ -9,9 +9,10 @@ import numpy as np
 from emulax.models.family import Job
 from emulax.nn import CNN
 from emulax.settings.models import CNNSettings
+from emulax.storage.trees import filled
 from emulax.training import Batches, Cosine, stack, train
 from emulax.training.optimizers import named_optimizer
-from emulax.uncertainty.bayesian import Inference, train_members
+from emulax.uncertainty.bayesian import Inference, first_draws, train_members
 from emulax.uncertainty.ensemble import class_loss, joint_class_loss
 
 Shape = tuple[int, int, int]
@@ -38,6 +39,8 @@ def fit(
     """A stack of networks."""
     seeds = np.random.default_rng(job.seed).integers(2**31, size=settings.members).tolist()
     members = stack([network(settings, shape, classes, seed) for seed in seeds])
+    if job.start:
+        members = filled(members, first_draws(job.start, settings.members))
     data = x, labels.astype(np.int32)
     batches = [Batches(data, settings.batch_size, seed=seed) for seed in seeds]
     options: dict[str, Any] = job.training() | {

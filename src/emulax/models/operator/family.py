@@ -28,7 +28,7 @@ from emulax.storage.arrays import Arrays, section
 from emulax.storage.trees import filled, named
 from emulax.training import Batches, Cosine, Split
 from emulax.training.optimizers import named_optimizer
-from emulax.uncertainty.bayesian import Inference, train_members
+from emulax.uncertainty.bayesian import Inference, first_draws, train_members
 
 _FEWEST_STEPS = 20
 
@@ -99,8 +99,8 @@ class OperatorFamily(AbstractFieldFamily):
         seeds = np.random.default_rng(job.seed).integers(2**31, size=settings.members).tolist()
         learners = stack(self._learners(examples, settings, seeds))
         for state in job.earlier:
-            first = {name: each[:: len(each) // settings.members] for name, each in state.items()}
-            learners = learners._replace(head=filled(learners.head, first))  # of each one's draws
+            head = filled(learners.head, first_draws(state, settings.members))
+            learners = learners._replace(head=head)
         with jax.enable_x64(False):
             trained = train_members(
                 relative_loss,

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import zlib
 from dataclasses import asdict
 from typing import Any
 
@@ -16,6 +17,7 @@ from emulax.data.schema import Schema, Variable
 from emulax.data.splits import groups_of, repeats, sample
 from emulax.errors import InputError, listed
 from emulax.settings.models import ImageSettings
+from emulax.surrogate import retraining
 from emulax.surrogate.classes.image_models import Labelled, fit_networks, fit_process
 from emulax.surrogate.classes.image_plan import SPARSE
 from emulax.surrogate.classes.images import Form, ImageClassifier, Parts, with_copies
@@ -56,11 +58,18 @@ def fit_images(images: Images, label: str, request: Request, order: Order) -> Im
         np.random.default_rng(job.seed),
         fit_networks if order.model == "cnn" else fit_process,
     )
-    fitted = fit(Labelled(raw, known, groups, form, len(output.labels)), order, job, rng)
+    image = Variable(images.name, "field", channels=form.shape[2] * (form.shape[2] > 1))
+    schema, marks = Schema((image,), (output,), request.missing), _fingerprints(flat)[rows]
+    new = np.ones(len(raw), bool)
+    if old := order.old:
+        retraining.check_same(old, schema, form == old.form)
+        new = retraining.unseen(old, marks, groups)
+    fitted = fit(Labelled(raw, known, groups, form, len(output.labels), new), order, job, rng)
     pixels, some = fitted.pixels, sample(len(raw), 2048, rng)
     familiar = Familiar.fit(pixels.scaled(raw[some, : flat.shape[1]]), groups[some], rng)
     samples = {"held_out.actual": known[fitted.held], "held_out.scores": fitted.scores}
     samples["training.classes"] = known.astype(np.uint8)
+    samples |= retraining.remembered(old, marks) if order.model == "cnn" else {}
     scored, slopes = held_out_scores(samples, output, fitted.part.label)
     record = Record(
         model=order.model,
@@ -76,9 +85,8 @@ def fit_images(images: Images, label: str, request: Request, order: Order) -> Im
         samples=samples,
         **scored,
     )
-    image = Variable(images.name, "field", channels=form.shape[2] * (form.shape[2] > 1))
     return ImageClassifier(
-        Schema((image,), (output,), request.missing),
+        schema,
         record,
         form,
         fitted.scorer,
@@ -102,6 +110,10 @@ def _copied(
     if not np.isfinite(copies).all():
         raise InputError("The copies have NaN or infinite pixels.")
     return Form(images.shape, None, copies.shape[1], rounds), with_copies(images, copies)
+
+
+def _fingerprints(flat: np.ndarray) -> np.ndarray:
+    return np.array([zlib.crc32(each.astype(np.float32).tobytes()) for each in flat], np.uint32)
 
 
 def _usable(known: np.ndarray, same: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from emulax.models.family import Job
 from emulax.models.gp import expansion
 from emulax.models.gp.inducing import choose, note_excess
 from emulax.models.network import images as networks
+from emulax.storage.trees import named
 from emulax.surrogate.classes.image_plan import MOST_INDUCING, piloted, planned
 from emulax.surrogate.classes.images import Form
 from emulax.surrogate.classes.pixels import Pixels
@@ -28,6 +29,8 @@ class Labelled(NamedTuple):
     groups: np.ndarray
     form: Form
     classes: int
+    new: np.ndarray
+    """The rows that may be held out."""
 
     def encoded(self, pixels: Pixels) -> np.ndarray:
         size, pieces = (
@@ -40,7 +43,7 @@ class Labelled(NamedTuple):
 
     def held(self, share: float, rng: np.random.Generator) -> list[np.ndarray]:
         """Some groups' rows."""
-        order = np.argsort(self.groups, kind="stable")
+        order = np.flatnonzero(self.new)[np.argsort(self.groups[self.new], kind="stable")]
         each = np.split(order, np.flatnonzero(np.diff(self.groups[order])) + 1)
         most = max(2, int(len(each) * min(share, _HELD_ROWS / len(order))))
         return [each[place] for place in rng.permutation(len(each))[:most]]
@@ -84,6 +87,8 @@ def fit_networks(data: Labelled, order: Order, job: Job, rng: np.random.Generato
     """Copies are further images to learn from. A held image takes its own with it."""
     form, size = data.form, math.prod(data.form.shape)
     pixels = Pixels.fit(data.raw, data.raw[:: 1 + len(data.raw) // 1000, :size], each=False)
+    if order.old:
+        pixels, job = order.old.parts.pixels, job._replace(start=named(order.old.scorer.networks))
     x, held = (
         data.encoded(pixels),
         np.concatenate(data.held(0.1 if len(data.raw) > 1000 else 0.2, rng)),

@@ -7,7 +7,7 @@ import numpy as np
 from emulax.data.dataset import Dataset
 from emulax.data.fields.bundle import Bundle
 from emulax.data.fields.coder import Coder
-from emulax.data.fields.domains import Grid, Points
+from emulax.data.fields.domains import Grid, Points, coincide
 from emulax.data.fields.frame import Frame, wrapping_gaps
 from emulax.data.fields.runs import CHUNK_VALUES, Cases, chunks
 from emulax.data.fields.training import TrainingRuns, training_runs
@@ -16,6 +16,8 @@ from emulax.data.roles import Request
 from emulax.data.splits import sample
 from emulax.errors import InputError
 from emulax.settings.models import FieldSettings
+from emulax.storage.arrays import section
+from emulax.surrogate import retraining
 from emulax.surrogate.fields.choice import USUAL_SECONDS, Contest, split
 from emulax.surrogate.fields.examples import examples
 from emulax.surrogate.fields.novelty import Novelty
@@ -37,6 +39,12 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
     runs = training_runs(bundle, request, keep_wild=settings.diverged == "keep")
     seconds, job = order.started(USUAL_SECONDS)
     frame, raw_home = _frame(runs, settings), runs.data.domain.take(runs.rows[0])
+    if old := order.old:
+        same = old.layout.moving or (
+            type(raw_home) is type(old.domain) and coincide(raw_home, old.domain)
+        )
+        retraining.check_same(old, runs.schema, same)
+        frame = old.frame
     announce(runs, frame)
     unit = frame.unit(raw := runs.data.domain)
     unit = unit.weighted() if isinstance(unit, Points) else unit
@@ -47,17 +55,23 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
         home, hole = Points(home.points[real], home.weights[real]), hole[real]
         raw_home = Points(raw_home.points[real])
 
-    held, levels = split(runs, order.seed), runs.schema.levels
+    new = retraining.unseen(old, runs.fingerprints, runs.groups) if old else slice(None)
+    held = split(runs._replace(rows=runs.rows[new], groups=runs.groups[new]), order.seed)
+    levels = runs.schema.levels
     training = np.setdiff1d(runs.rows, held[0])
     coder = Coder.fit(runs.data, training, home, hole, levels, by_point=settings.scaling == "point")
     some = _some(runs, training, 500)
     average = np.ma.masked_invalid(carry(some.results, some.at, home)).mean(axis=(0, 1))
     typical = np.where(np.ma.getmaskarray(average), average.mean(axis=0).filled(0), average)
+    if old:  # the weights keep their meaning only with the old encoders
+        coder, typical = old.forecaster.coder, old.forecaster.typical
+        raw_home, job = old.domain, job._replace(earlier=[section("parts.0", old.parameters())])
     choice = Contest(runs, held, coder, typical, order).run(seconds, job)
 
     bands, validation = calibrated(choice)
     record = record_of(runs, bundle.count, some, choice, validation, order, job.deadline.cut_short)
-    record = replace(record, samples=record.samples | examples(choice, bands, held, raw))
+    samples = examples(choice, bands, held, raw) | retraining.remembered(old, runs.fingerprints)
+    record = replace(record, samples=record.samples | samples)
     meshes = bundle.meshes[runs.rows[0] :][:1] if len(bundle.meshes) > 1 else bundle.meshes
     return FieldSurrogate(
         runs.schema,
