@@ -99,6 +99,22 @@ def test_bad_measurements_are_named(linear, command, text, arguments, status, me
     assert found[0] == status and message in found[2]
 
 
+def test_a_prior_beyond_the_runs_keeps_a_clear_answer(quick_fit, caplog):
+    x = np.linspace(1, 3, 32)
+    model = quick_fit({"x": x, "y": np.log(x) - 1}, outputs="y")
+    own = {"noise": 0.01, "space": {"x": [0.5, 10]}, "method": "smc"}
+    found = emulax.infer(model, {"y": [np.log(1.8) - 1]}, **own).summary()["x"]
+    assert_allclose([found["mean"], found["std"]], [1.8, 0.018], atol=0.003)
+    assert "of the prior is out of range" in caplog.text
+
+
+def test_coordinates_in_another_unit_are_refused():
+    a, t = np.repeat(np.arange(12.0), 4), np.tile(np.arange(4.0), 12)
+    model = emulax.fit({"a": a, "t [s]": t, "u": a * t}, outputs="u", along="t", model="linear")
+    with pytest.raises(emulax.InputError, match="is in min"):
+        emulax.infer(model, {"t [min]": [1.0, 2.0], "u": [3.0, 6.0]})
+
+
 def test_two_modes_get_their_weights(quick_fit):
     x = np.linspace(-2, 2, 32)
     model = quick_fit({"x": x, "y": np.where(x < 0, 3, 1) * x**2 - 1}, outputs="y")

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -84,6 +85,8 @@ def test_values_stay_single_arguments_and_templates_keep_their_braces(command):
         ("steps: 10\n0.5 2", ["a", "b"], {"a": 0.5, "b": 2}),
         ("0.25", [], {"y": 0.25}),
         ("a = 1,5", [], None),
+        ("cl = 0.5\ncl = ******", ["cl"], None),
+        ("cl = 0.5\ncl: diverged", [], None),
         ("a = 1", ["b"], None),
         ("", [], None),
     ],
@@ -95,6 +98,12 @@ def test_results_are_read_as_solvers_print_them(tmp_path, text, outputs, expecte
             results_in(path, outputs)
     else:
         assert results_in(path, outputs) == expected
+
+
+def test_fit_takes_no_result_for_an_input_and_remembers_the_failures():
+    runs = emulax.run({"x": np.arange(12.0)}, lambda x: {"y": x, "steps": 1 / x})
+    model = emulax.fit(runs, outputs="y", model="linear")
+    assert model.inputs == ("x",) and model.record.samples["failed.x"].tolist() == [[0]]
 
 
 def test_a_function_takes_keywords_or_a_dict():

@@ -68,12 +68,12 @@ def test_a_bayesian_mlp_tells_its_doubt_from_the_noise():
     assert not model.subset([1]).predict({"x": 0.0}).calibrated()["y"]
 
 
-@pytest.mark.parametrize(("name", "method"), [("dense-ed", "variational"), ("deeponet", "stein")])
-def test_an_operator_can_be_bayesian(name, method):
+@pytest.mark.parametrize("method", ["variational", "stein"])
+def test_an_operator_can_be_bayesian(method):
     f = np.sin(2 * np.pi * (np.arange(8) / 8 + np.random.default_rng(0).random((30, 1))))
     sizes = {
         "members": 1 + (method == "stein"),
-        "width": 16 if name == "deeponet" else 4,
+        "width": 16,
         "depth": 1,
         "steps": 150,
         "optimizer": "adam",
@@ -81,7 +81,7 @@ def test_an_operator_can_be_bayesian(name, method):
     model = emulax.fit(
         {"f": f, "u": 2 * f},
         outputs="u",
-        model=name,
+        model="deeponet",
         bayesian=method,
         learning_rate=0.03,
         **sizes,

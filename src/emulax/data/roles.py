@@ -11,7 +11,7 @@ from emulax.data import cells, names
 from emulax.data.aids import derivatives
 from emulax.data.names import words
 from emulax.data.splits import repeats
-from emulax.data.status import is_status, reported_failures
+from emulax.data.status import is_status, reported_failures, results_of_runs
 from emulax.data.table import Table
 from emulax.errors import InputError, listed
 
@@ -111,7 +111,7 @@ def assign(
     columns = {
         name: column[succeeded] for name, column in table.columns.items() if name not in results
     }
-    slopes = derivatives(results, others)
+    slopes, returned = derivatives(results, others), results_of_runs(table.columns)
     for name in others:
         if inputs is not None and name not in named:
             unused[name] = "not among --inputs"
@@ -121,6 +121,8 @@ def assign(
             unused[name] = "says which runs failed"
         elif name in slopes:
             unused[name] = "a derivative, for --gradients"
+        elif name in returned and set(results) <= set(returned):
+            unused[name] = "another result"
         elif reason := _bookkeeping(name, columns[name], missing):
             unused[name] = reason
     chosen = named if inputs is not None else [name for name in others if name not in unused]

@@ -29,6 +29,15 @@ def is_status(name: str, column: np.ndarray) -> bool:
     return bool(_patterns(name))
 
 
+def results_of_runs(columns: dict[str, np.ndarray]) -> list[str]:
+    """The results in a table as `emulax run` writes it: run, the inputs, status, the results."""
+    names = list(columns)
+    if names[:1] != ["run"] or "status" not in names[2:]:
+        return []
+    own = all(re.fullmatch("ok|failed(: .*)?", each) for each in cells.labels(columns["status"])[0])
+    return names[names.index("status") + 1 :] * own
+
+
 def reported_failures(name: str, column: np.ndarray) -> np.ndarray:
     """A mask by row. If it would hold every row, the column means something else."""
     labels, rows = cells.labels(column)

@@ -12,7 +12,7 @@ from emulax.studies.design import points_in
 from emulax.studies.goals import Goals, Texts
 from emulax.studies.neighbours import Neighbours
 from emulax.studies.spaces.reading import Given
-from emulax.studies.trust import Study, begin, reported
+from emulax.studies.trust import Coverage, Study, begin, reported
 from emulax.surrogate.surrogate import Model
 
 if TYPE_CHECKING:
@@ -101,9 +101,10 @@ def _batch(study: Study, goals: Goals, count: int, pending: np.ndarray) -> np.nd
                 rng,
             )
         if scores.max() <= REFUSED:
+            causes = "".join(f" {each}." for each in Coverage.of(response, known[0]).culprits[:4])
             raise InputError(
-                f"Only {made:,} runs were found in the space that are new, and not next to a "
-                "failed one."
+                f"Only {made:,} runs were found in the space that are new, and not nearest to a "
+                f"failed one.{causes}"
             )
         planned = np.vstack([planned, space.at(found[[scores.argmax()]])])
         worth.expect(planned[-1:])

@@ -33,21 +33,7 @@ def query_runs(
             source, schema, layout, home, schema.inputs + schema.outputs * (scored or stepping)
         )
     )
-    measured = [
-        Variable(name, unit=unit) for name, unit in zip(layout.along, layout.units, strict=True)
-    ]
-    measured += [each for each in schema.inputs + schema.outputs if each.kind == "field"]
-    header = dict.fromkeys([*bundle.along, *bundle.fields], np.zeros(0))
-    find_columns(Table(header, bundle.table.source, bundle.units), measured)  # refuses other units
-    if curves.is_curve(bundle) and isinstance(home, Grid):
-        bundle = curves.with_sides(bundle, layout.sides)
-    axes = [
-        len(d.axes) if isinstance(d, Grid) else d.points.shape[-1] for d in (bundle.domain, home)
-    ]
-    if axes[0] != axes[1]:
-        raise InputError(
-            f"The points in {bundle.table.source} have {axes[0]} axes, and the model's {axes[1]}."
-        )
+    bundle = conformed(bundle, schema, layout, home)
     steps = np.diff(bundle.time) if bundle.time is not None else []
     if stepping and len(steps) and not np.allclose(steps, layout.time_step or 0, rtol=1e-3, atol=0):
         raise InputError(
@@ -81,6 +67,26 @@ def query_runs(
         if stepping and {each.frames for each in outputs} != {max(outputs[0].frames, 2)}:
             raise InputError(f"{bundle.table.source} must hold whole trajectories, to be scored.")
     return FieldRuns(x, y, inputs, states, outputs, domain, bundle.domain, schema.missing), bundle
+
+
+def conformed(bundle: Bundle, schema: Schema, layout: Layout, home: Domain) -> Bundle:
+    """With the model's branches. Other units or axes than its own are refused."""
+    measured = [
+        Variable(name, unit=unit) for name, unit in zip(layout.along, layout.units, strict=True)
+    ]
+    measured += [each for each in schema.inputs + schema.outputs if each.kind == "field"]
+    header = dict.fromkeys([*bundle.along, *bundle.fields], np.zeros(0))
+    find_columns(Table(header, bundle.table.source, bundle.units), measured)  # refuses other units
+    if curves.is_curve(bundle) and isinstance(home, Grid):
+        bundle = curves.with_sides(bundle, layout.sides)
+    axes = [
+        len(d.axes) if isinstance(d, Grid) else d.points.shape[-1] for d in (bundle.domain, home)
+    ]
+    if axes[0] != axes[1]:
+        raise InputError(
+            f"The points in {bundle.table.source} have {axes[0]} axes, and the model's {axes[1]}."
+        )
+    return bundle
 
 
 def _results(bundle: Bundle, schema: Schema, accept: tuple) -> tuple[np.ndarray, list[Stored]]:

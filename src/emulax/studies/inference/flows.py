@@ -62,7 +62,7 @@ class FlowLikelihood:
 
     def _learned(self, same: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> Any:
         response, space, readings = self._response, self._space, self._readings
-        logger.info(f"Fitting a flow to {SIMULATIONS:,} simulated experiments.")
+        logger.info(f"Fitting a flow to {SIMULATIONS:,} simulated experiments: about a minute.")
         z = normals(space.draw(SIMULATIONS, rng, response.noise_size))
         x = self._inputs(space.at_normal(z), same)[
             np.arange(len(z)), rng.integers(len(same), size=len(z))

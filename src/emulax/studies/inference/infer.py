@@ -115,11 +115,19 @@ def infer(
     found = (sampler or functools.partial(_by_gaussian, method))(study, readings, stated, count)
 
     x, unknown, share = own.at_normal(found.z), [], 0.0
+    some = 1 + 1024 // len(readings.conditions)
     if len(x):
-        coverage = Coverage.of(response, readings.inputs(x[: 1 + 1024 // len(readings.conditions)]))
+        coverage = Coverage.of(response, readings.inputs(x[:some]))
         share = coverage.checked(extrapolate or bool(found.problem))
+    prior = _prior(study, 4096)
+    whole = Coverage.of(response, readings.inputs(own.at_normal(prior[:some])))
+    if not whole.holds:
+        logger.warning(
+            f"{whole.outside:.0%} of the prior is out of range, where the surrogate cannot tell "
+            "whether other inputs fit too."
+        )
     if not found.problem:
-        vague = findings.uninformed(own, found.z, _prior(study, 4096))
+        vague = findings.uninformed(own, found.z, prior)
         if alone := [name for name in vague if name not in found.entangled]:
             logger.warning(f"The measurements do not identify {listed(map(repr, alone))}.")
         if found.entangled:

@@ -7,8 +7,9 @@ import numpy as np
 
 from emulax.data import cells, names
 from emulax.data.encoders import Values
-from emulax.data.fields import curves, tabular
-from emulax.data.fields.domains import Grid, Points
+from emulax.data.fields import tabular
+from emulax.data.fields.domains import Points
+from emulax.data.fields.queries import conformed
 from emulax.data.fields.sources import Source, query_source
 from emulax.data.fields.transfer import stencil
 from emulax.data.queries import find_columns, query
@@ -171,14 +172,10 @@ def _fields(source: Source, response: AbstractResponse) -> tuple[Table, list[_Pa
     bundle = query_source(
         source, schema, model.layout, model.domain, schema.inputs + schema.outputs
     )
-    if curves.is_curve(bundle) and isinstance(home, Grid):
-        bundle = curves.with_sides(bundle, model.layout.sides)
+    bundle = conformed(bundle, schema, model.layout, model.domain)
     raw = bundle.domain.points
-    if raw.shape[-1] != len(model.frame.size):
-        raise InputError(f"The points in {source.name} must have {len(model.frame.size)} axes.")
     raw = np.broadcast_to(raw, (bundle.count, *raw.shape[-2:]))
     fields, parts = [each for each in schema.outputs if each.kind == "field"], []
-    find_columns(Table(dict.fromkeys(bundle.fields, raw), source.name, bundle.units), fields)
     for variable in fields:
         if (key := names.find(variable.name, bundle.fields)) is None:
             continue

@@ -15,7 +15,7 @@ from typing import Any
 
 from emulax.data.names import split_unit
 from emulax.errors import InputError, listed, suggestion
-from emulax.studies.running.results import RunFailed, results_in
+from emulax.studies.running.results import RunFailed, ending, results_in
 
 logger = logging.getLogger(__name__)
 
@@ -129,7 +129,8 @@ class Command:
                 with self._lock:
                     self._running.discard(process)
         if status:
-            raise RunFailed(f"exit status {status}")
+            last = ending(place / "stderr.txt").splitlines()[-1:]
+            raise RunFailed(", ".join([f"exit status {status}", *last]))
         return results_in(place / (self._results or "stdout.txt"), self._outputs)
 
     def stop(self) -> None:

@@ -76,8 +76,9 @@ class Ledger:
             write_table(self.table(), self.path)
 
     def table(self) -> Table:
-        names = dict.fromkeys(["run", *self.inputs, *(name for row in self.rows for name in row)])
-        names["status"] = names.pop("status", None)
+        """The results follow the status, which is how `fit` tells them from the inputs."""
+        results = (name for row in self.rows for name in row)
+        names = dict.fromkeys(["run", *self.inputs, "status", *results])
         return Table({name: _column([row.get(name) for row in self.rows]) for name in names})
 
 

@@ -30,19 +30,28 @@ class RunFailed(Exception):
     """One run gave no result. The others go on."""
 
 
+def ending(path: Path) -> str:
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - _LAST_BYTES, 0))
+        return stream.read().decode("utf-8-sig", errors="replace").strip()
+
+
 def results_in(path: Path, outputs: Sequence[str]) -> dict[str, Any]:
     """JSON, `name = value` lines, a table's last row, or a last line of bare numbers."""
     if not path.is_file():
         raise RunFailed(f"no file {path.name}")
-    with path.open("rb") as stream:
-        stream.seek(max(path.stat().st_size - _LAST_BYTES, 0))
-        text = stream.read().decode("utf-8-sig", errors="replace").strip()
+    text = ending(path)
     lines = [line.strip() for line in text.splitlines()] or [""]
     for candidate in (text, lines[-1]):
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(found := json.loads(candidate), dict | list):
                 return named(found, outputs)
-    pairs = {name: value for line in lines for name, value in _pairs(line)}
+    pairs: dict[str, float] = {}
+    for line in lines:
+        name, _, value = (each.strip() for each in line.replace(":", "=", 1).partition("="))
+        if value and (name in pairs or re.fullmatch(r"[-+*\d][*\d,.]*", value)):
+            pairs[name] = math.nan  # a value that cannot be read must not leave an earlier one
+        pairs |= _pairs(line)
     bare = _BARE.fullmatch(lines[-1])
     if pairs and (not bare or any(names.find(name, pairs) for name in outputs)):
         return named(pairs, outputs)

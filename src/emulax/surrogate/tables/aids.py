@@ -25,7 +25,9 @@ def decided(settings: CokrigingSettings, table: Table) -> CokrigingSettings:
     return replace(settings, fidelity=f"{name}={','.join(order)}")
 
 
-def aided(runs: Runs, table: Table, roles: Roles, settings: CokrigingSettings) -> Runs:
+def aided(
+    runs: Runs, table: Table, roles: Roles, settings: CokrigingSettings
+) -> tuple[Runs, Roles]:
     data, missing = runs.data, runs.schema.missing
     if any(each.labels for each in runs.schema.outputs):
         raise InputError("Fidelities and gradients are for numbers. Fit the classes apart.")
@@ -40,7 +42,9 @@ def aided(runs: Runs, table: Table, roles: Roles, settings: CokrigingSettings) -
         data = replace(data, fidelity=level.astype(int))
         if (fewest := data.observed[level == 0].sum(axis=0).min()) < FEWEST_RUNS:
             raise InputError(f"The best fidelity needs {FEWEST_RUNS} runs, and has {fewest}.")
-    return replace(runs, data=data)
+    used = [name, *(aids.derivatives(roles.outputs, table.columns) if settings.gradients else ())]
+    unused = {column: reason for column, reason in roles.unused.items() if column not in used}
+    return replace(runs, data=data), replace(roles, unused=unused)
 
 
 def finest(table: Table, settings: CokrigingSettings) -> np.ndarray | None:

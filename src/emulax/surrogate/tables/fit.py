@@ -45,7 +45,7 @@ def fit_table(table: Table, request: Request, order: Order) -> RowSurrogate:
     )
     runs = read_runs(table, roles, request.missing, request.accept)
     if isinstance(order.settings, CokrigingSettings):
-        runs = aids.aided(runs, table, roles, order.settings)
+        runs, roles = aids.aided(runs, table, roles, order.settings)
     if request.inputs is None and roles.inputs:
         warn_of_results(runs)
     announce(roles, runs.data)
