@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK_XLA := --xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true
 
-.PHONY: demo test conformance check peers
+.PHONY: demo test conformance check peers bench
 
 demo: .venv/.installed
 	$(BIN)/emulax demo
 
 # Most of a test is compiling, so XLA optimises less. Idle BLAS threads would starve the workers.
 test: .venv/.installed-dev
-	XLA_FLAGS="$(QUICK_XLA)" OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
+	XLA_FLAGS="$(QUICK_XLA)" OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 # Every stored model with every feature, of which `test` takes a tenth.
 conformance: .venv/.installed-dev
@@ -26,6 +26,10 @@ peers:
 	$(PYTHON) -m venv benchmarks/.peers
 	benchmarks/.peers/bin/pip install -q -r benchmarks/peers.txt
 	benchmarks/.peers/bin/pip install -q --no-deps autoemulate==2.1.2
+
+# Every family and command, timed. ONLY="small gp predict" takes some.
+bench: .venv/.installed-dev
+	$(BIN)/python benchmarks/everything.py $(ONLY)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

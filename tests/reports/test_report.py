@@ -80,9 +80,10 @@ def test_sliders_show_the_models_own_prediction(browser, awkward_page, awkward_m
     assert page.evaluate("[...document.images].every(each => each.naturalWidth)") and not troubles
 
 
-@pytest.mark.parametrize(("name", "most"), [("auto", None), ("mlp", None), ("gp", 45_000)])
+@pytest.mark.parametrize(("name", "most"), [("auto", None), ("mlp", None), ("gp", 25_000)])
 def test_the_page_runs_each_family(browser, monkeypatch, name, most):
     """A model that is too large keeps its exact median, with a band of about its own width."""
+    monkeypatch.setattr(live, "ANCHORS", 128)
     monkeypatch.setattr(live, "MOST_BYTES", most or live.MOST_BYTES)
     model, page = emulax.load(FIXTURES / f"{name}-format1.emx"), browser.new_page()
     page.add_script_tag(path=Path(live.__file__).with_name("assets") / "runtime.js")

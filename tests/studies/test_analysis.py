@@ -87,6 +87,20 @@ def test_what_rests_on_extrapolation_is_withheld(plane, command):
     assert found["events"]["y > 36"]["value"] is None and found["outputs"]["y"]["std"]["value"] > 8
 
 
+def test_a_bound_is_no_finer_than_the_sample(plane):
+    space = {"a": {"choices": [0, 1], "weights": [1e6, 1]}, "b": 0}
+    assert (
+        emulax.propagate(plane, space=space, exceed="a > 0.5")["events"]["a > 0.5"]["upper"] > 1e-6
+    )
+
+
+def test_decades_below_the_runs_are_out_of_range():
+    x = np.logspace(0, 4, 64)
+    model = emulax.fit({"x": x, "y": np.log(x) - 3}, outputs="y", model="linear")
+    with pytest.raises(emulax.InputError, match="'x' was fitted from 1 to"):
+        emulax.propagate(model, space={"x": {"range": [1e-4, 10], "log": True}})
+
+
 def test_a_distrusted_model_says_so_first(command):
     x = np.random.default_rng(0).random((64, 3))
     emulax.fit(x[:, :2], x[:, 2], model="linear").save("noise.emx")

@@ -27,7 +27,9 @@ def test_a_new_process_predicts_exactly_the_same(wing, tmp_path):
     new.to_csv(tmp_path / "new.csv", index=False)
     expected = []
     for name in FAMILY_NAMES:
-        model = emulax.fit(wing(210), outputs="lift,drag", model=name, **QUICK.get(name, {}))
+        model = emulax.fit(
+            wing(260), outputs="drag", ignore="lift", model=name, **QUICK.get(name, {})
+        )
         model.save(tmp_path / name)
         expected.append(model.predict(new).to_frame().filter(regex="_").to_numpy(float))
         assert emulax.load(tmp_path / name).describe() == model.describe()

@@ -125,7 +125,7 @@ def test_a_density_without_inputs_finds_a_manifold(tmp_path):
     assert model.inputs == () and model.record.parts[0].settings.keep == 2
     assert 0 < np.mean(truth.logpdf(new) - model.predict().log_prob(new)) < 0.3
     assert_allclose(
-        np.cov(np.hstack(list(model.predict().sample(9000).values())).T), covariance, 0.15, 0.15
+        np.cov(np.hstack(list(model.predict().sample(40_000).values())).T), covariance, 0.15, 0.15
     )
 
 

@@ -20,6 +20,7 @@ from emulax.uncertainty.model import Chunked
 
 MOST_BYTES = 2_400_000
 MOST_INPUTS = 64
+ANCHORS = 1024
 OPERATIONS = frozenset(
     """Abs Add And Atan Cast Ceil Concat Cos Div Equal Exp Expand Floor Gather Greater
     GreaterOrEqual Less LessOrEqual Log MatMul Max Min Mul Neg Not Or Pow ReduceMax ReduceMin
@@ -94,7 +95,7 @@ def _program(
 def _interpolated_spread(model: Any) -> Callable[[Array], Array]:
     """A large process's variance takes megabytes. Its values between runs stand in for it."""
     runs, rng = model.record.samples["training.x"], np.random.default_rng(0)
-    near, far = runs[rng.integers(len(runs), size=(2, 1024))]
+    near, far = runs[rng.integers(len(runs), size=(2, ANCHORS))]
     x = np.where(model.schema.levels, near, near + 0.15 * (far - near))
     logs = np.log(Chunked(Pipeline.answer, model.pipeline)(x).spread)
     anchors = model.pipeline.entrance.encoded(x)

@@ -1,5 +1,6 @@
 """From distributions of the inputs to those of the outputs, far into their tails."""
 
+import functools
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -72,6 +73,8 @@ def propagate(
     def rare(score: Callable, statistic: Statistic, goal: float, least: float) -> dict[str, Any]:
         sample = _tail(study, score, goal, least)
         found, scores = Estimator(study, sample, level)(statistic), score(sample.x, sample.y)
+        if scores.max() < goal < np.inf:  # the rule of three, for the finest layer reached
+            found["upper"] = max(found["upper"], 3 * float(sample.weights.min()))
         order = np.argsort(-scores)
         rests = order[(scores[order] >= goal) | (np.cumsum(sample.weights[order]) <= least)]
         return _vetted(found, study, sample, np.sort(np.r_[order[0], rests]), extrapolate)
@@ -85,8 +88,9 @@ def propagate(
             elif shape:
                 raise InputError(f"For the field {name!r}, quantiles go down to {_USUAL}.")
             else:
-                side = np.sign(chance - 0.5) * np.eye(response.size)[own.start]
-                found[f"{chance:.10g}"] = rare(lambda x, y, s=side: y @ s, statistic, np.inf, tail)
+                side = np.sign(chance - 0.5)
+                score = functools.partial(_signed, own.start, side)
+                found[f"{chance:.10g}"] = rare(score, statistic, np.inf, tail)
         outputs[name] = {
             "mean": usual(lambda x, y, w, own=own: w @ y[:, own], shape),
             "std": usual(
@@ -144,6 +148,10 @@ def _tail(study: Study, score: Callable, goal: float, least: float) -> Sample:
         for _ in range(_REPLICAS)
     )
     return _sample(study, [(each.z, each.weights) for each in found])
+
+
+def _signed(column: int, sign: float, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return sign * y[:, column]
 
 
 def _quantile(own: slice, chance: float) -> Statistic:

@@ -4,11 +4,10 @@ from collections.abc import Generator
 
 
 @contextlib.contextmanager
-def quietly() -> Generator[None]:
+def quietly(*others: str) -> Generator[None]:
     """A fit that only serves a study need not speak of its columns and verdict."""
-    loggers = [
-        logging.getLogger(f"emulax.{name}") for name in ("data", "surrogate", "studies.trust")
-    ]
+    names = "emulax.data", "emulax.surrogate", "emulax.studies.trust", *others
+    loggers = list(map(logging.getLogger, names))
     levels = [each.level for each in loggers]
     for each in loggers:
         each.setLevel(logging.ERROR)

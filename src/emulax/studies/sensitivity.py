@@ -1,6 +1,7 @@
 """Which inputs matter: Sobol indices and main effects."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -53,25 +54,30 @@ def sensitivity(
     base = unit_points(
         "sobol", _BLOCKS << max(int(np.log2(rows / (2 * size + 2) + 1)) - 3, 4), 2 * size, rng
     )
-    share = Coverage.of(response, own.at(base[:1024, :size])).checked(extrapolate)
-    blocks = []
-    for block in np.split(base, _BLOCKS):
-        y = response.means(own.at(_crossed(block)))
-        check_defined(y)
-        blocks.append(_variances(response, y, size))
-    best, each = _shares(np.mean(blocks, axis=0)), _shares(np.array(blocks))
 
-    x = own.at(_crossed(base[: max(16, 768 // (2 * size + 2))]))
-    y, count = response.means(x), int(np.clip(2**25 // (len(x) * response.size), 20, 200))
-    drawn = [_variances(response, f, size) for f in (y, *response.perturbed(x, y, count, rng))]
-    shifts = _shares(np.array(drawn))
+    def errors() -> tuple[float, np.ndarray]:
+        """The share out of range; and on a few points, the indices of the mean and of draws."""
+        share = Coverage.of(response, own.at(base[:1024, :size])).checked(extrapolate)
+        x = own.at(_crossed(base[: max(16, 768 // (2 * size + 2))]))
+        count = int(np.clip(2**25 // (len(x) * response.size), 20, 200))
+        y = response.raw(response.belief(x).location)
+        drawn = y, *response.perturbed(x, y, count, rng)
+        return share, _shares(np.array([_variances(response, each, size) for each in drawn]))
+
+    with ThreadPoolExecutor(1) as pool:  # most of either part is compiling
+        pending, blocks = pool.submit(errors), []
+        for block in np.split(base, _BLOCKS):
+            check_defined(y := response.means(own.at(_crossed(block))))
+            blocks.append(_variances(response, y, size))
+        effects, (share, shifts) = _effects(response, own, base), pending.result()
+    best, each = _shares(np.mean(blocks, axis=0)), _shares(np.array(blocks))
     sampling = each.std(axis=0, ddof=1) / np.sqrt(_BLOCKS) * rng.normal(size=shifts[1:].shape)
     ends = np.quantile(shifts[1:] - shifts[0] + sampling, [0.5 - level / 2, 0.5 + level / 2], 0)
     # A surrogate smooths, so its error moves the indices either way.
     half = np.abs(ends).max(axis=0)
     intervals, best = np.stack([best - half, best + half], -1).clip(0, 1), best.clip(0, 1)
 
-    names, effects = [own.names[place] for place in own.free], _effects(response, own, base)
+    names = [own.names[place] for place in own.free]
     outputs = {
         name: _by_input(best[i], names)
         | {"intervals": _by_input(intervals[i], names), "effects": effects.get(name, {})}

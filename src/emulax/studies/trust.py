@@ -53,11 +53,17 @@ class Coverage(NamedTuple):
         x, weights = x[rows], None if weights is None else weights[rows]
         low, high = np.transpose(list(response.model.record.ranges.values()))
         numeric = np.equal(response.model.schema.levels, 0)
+        log = np.array([getattr(each, "log", False) for each in response.space.marginals])
+        own, start, end = (
+            np.where(log, np.log(np.maximum(each, 1e-300)), each) for each in (x, low, high)
+        )
         outside = beyond = ~response.belief(x).in_range
         if outside.any():
-            moved = np.where(numeric, 0.9 * x + 0.05 * (low + high), x)
+            moved = 0.9 * own + 0.05 * (start + end)
+            moved = np.where(log, np.exp(log * moved), np.where(numeric, moved, x))
             beyond = outside & ~response.belief(moved).in_range
-        past = (np.abs(x - (low + high) / 2) > 0.55 * (high - low)).mean(axis=0) > MOST_BEYOND / 4
+        far = np.abs(own - (start + end) / 2) > 0.55 * (end - start)
+        past = far.mean(axis=0) > MOST_BEYOND / 4
         culprits = [
             f"{name!r} was fitted from {a:.4g} to {b:.4g}"
             for name, a, b, flag in zip(

@@ -1,10 +1,8 @@
 """Search a model's settings, and score the winner on runs that the search never saw."""
 
-import contextlib
-import logging
 import math
 import os
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,6 +13,7 @@ from emulax.data.fields.sources import Source
 from emulax.data.roles import Names, Request
 from emulax.data.splits import folds
 from emulax.errors import FitError, InputError
+from emulax.studies.quiet import quietly
 from emulax.studies.tuning.dividing import divisible
 from emulax.studies.tuning.spaces import combinations, space_of
 from emulax.surrogate.fit import fit
@@ -112,7 +111,7 @@ def tune(
         "the seed": seed,
     }
     facts |= {"the outputs": outputs, "the search": space, "the options": options}
-    with _quiet():
+    with quietly("optuna"):
         found = searched(
             objective,
             study,
@@ -136,17 +135,3 @@ def tune(
         for each in found.trials
     ]
     return Tuned(fitted(range(_PARTS), found.best_params), found.best_params, test, history)
-
-
-@contextlib.contextmanager
-def _quiet() -> Generator[None]:
-    """Every trial would repeat what the last fit says of the data."""
-    others = [logging.getLogger(name) for name in ("emulax.data", "emulax.surrogate", "optuna")]
-    levels = [each.level for each in others]
-    for each in others:
-        each.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        for each, level in zip(others, levels, strict=True):
-            each.setLevel(level)
