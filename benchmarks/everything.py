@@ -29,7 +29,7 @@ PEERS = {
     "linear": READ + "from sklearn.linear_model import BayesianRidge; BayesianRidge().fit(x, y)",
     "gp": PROCESS,
     "mlp": READ + "from sklearn.neural_network import MLPRegressor as M; "
-    "[M((64,) * 3, max_iter=2000, random_state=s).fit(x, (y - y.mean()) / y.std()) "
+    "[M(hidden_layer_sizes=(64,) * 3, random_state=s).fit(x, (y - y.mean()) / y.std()) "
     "for s in range(5)]",
     "design": "from scipy.stats import qmc; "
     "qmc.LatinHypercube(7, optimization='random-cd').random({rows})",

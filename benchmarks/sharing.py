@@ -62,7 +62,8 @@ def scikit_learn():
 
     x, y = simulators.runs(simulators.borehole, 200, INPUTS, seed=0)
     members = [
-        MLPRegressor((64,) * 3, max_iter=3, random_state=seed).fit(x, y) for seed in range(5)
+        MLPRegressor(hidden_layer_sizes=(64,) * 3, max_iter=3, random_state=seed).fit(x, y)
+        for seed in range(5)
     ]
     return {"one row us": microseconds(lambda: np.mean([each.predict(x[:1]) for each in members]))}
 

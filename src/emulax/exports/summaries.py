@@ -49,7 +49,6 @@ def _named(outputs: tuple[str, ...], *parts: Array) -> Columns:
 
 
 def _of_rows(model: Any, x: Array, level: float) -> Columns:
-    tails = (1 - level) / 2, (1 + level) / 2
     if model.kind == "joined":
         each = [_of_rows(member, x, level) for member in model.members]
         in_range = functools.reduce(jnp.logical_and, [own.pop("in_range") for own in each])
@@ -57,11 +56,11 @@ def _of_rows(model: Any, x: Array, level: float) -> Columns:
     if model.kind == "table":
         pipeline = jax.tree.map(jnp.asarray, model.pipeline)
         answer = pipeline.answer(x)
-        ends = map(pipeline.predictive(answer.location, answer.spread).quantile, tails)
+        ends = pipeline.predictive(answer.location, answer.spread).interval(level)
         found, in_range = _named(model.outputs, answer.mean, answer.std, *ends), answer.in_range
     elif model.kind == "solution":
         mean, std = model.means(x), model.stds(x)
-        ends = (mean + NormalDist().inv_cdf(tail) * std for tail in tails)
+        ends = (mean + sign * NormalDist().inv_cdf(0.5 + level / 2) * std for sign in (-1, 1))
         found, in_range = _named(model.outputs, mean, std + 0 * mean, *ends), ~jnp.isnan(mean[:, 0])
     elif model.kind == "flow":
         encoded, in_range = features(jax.tree.map(jnp.asarray, model.entrance), x)

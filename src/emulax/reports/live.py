@@ -66,7 +66,7 @@ def _program(
         answer = own.answer(row[None])
         width = spread(own.entrance.encoded(row[None])) if spread else answer.spread
         predictive = own.predictive(answer.location, width)
-        parts = predictive.mean_and_std()[0], predictive.quantile(0.05), predictive.quantile(0.95)
+        parts = predictive.mean_and_std()[0], *predictive.interval(0.9)
         return jnp.vstack(parts)[:, np.array(columns)].T, answer.in_range[0]
 
     graph = Graph("x")

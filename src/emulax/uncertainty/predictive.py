@@ -41,14 +41,21 @@ class Predictive(NamedTuple):
     def quantile(self, probability: float) -> Values:
         return self.from_normal(np.full(1, NormalDist().inv_cdf(probability)))
 
+    def interval(self, level: float) -> Values:
+        """Its two ends, on a first axis."""
+        return self.from_normal(NormalDist().inv_cdf(0.5 + level / 2) * np.array([[[-1]], [[1]]]))
+
     def mean_and_std(self) -> tuple[Values, Values]:
         xp = namespace(self.location)
-        median = self.scaler.decode(self.location)
         if not self.scaler.bends:
             variance = xp.sum(_WEIGHTS * stretched(_NODES, self.slopes) ** 2, axis=0)
-            return median, self.scaler.scale * self.spread * xp.sqrt(variance)
+            return self.scaler.decode(self.location), self.scaler.scale * self.spread * xp.sqrt(
+                variance
+            )
         unit = xp.where(self.scaler.power == 1, self.scaler.scale, self.scaler.high)
-        gaps = (self.from_normal(_NODES) - median) / unit
+        values = self.from_normal(_NODES)
+        median = values[len(_NODES) // 2]
+        gaps = (values - median) / unit
         shift = xp.sum(_WEIGHTS * gaps, axis=0)
         return median + unit * shift, unit * xp.sqrt(xp.sum(_WEIGHTS * (gaps - shift) ** 2, axis=0))
 

@@ -56,8 +56,7 @@ class TablePrediction(RowPrediction):
 
     def interval(self, level: float = 0.9) -> Interval:
         self._warn_if_uncalibrated(level)
-        tails = (1 - level) / 2, (1 + level) / 2
-        return Interval(*(self._named(self.distribution.quantile(tail)) for tail in tails))
+        return Interval(*map(self._named, self.distribution.interval(level)))
 
     def sample(self, count: int, *, seed: int = 0) -> ByOutput:
         rng, answer = np.random.default_rng(seed), self._answer
