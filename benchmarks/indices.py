@@ -1,6 +1,7 @@
 """Sobol indices from 300 runs, against their closed forms: the largest error, first and total.
 
-Both give intervals and pairwise indices. SALib gets the fewest points that settle its error.
+Both give intervals and pairwise indices. From its default length, the peer finds only noise in
+Ishigami, so it starts from a shorter one.
 """
 
 import numpy as np
@@ -57,9 +58,9 @@ def salib(name, seed, count):
 
     x, y = runs(name, seed)
     size = x.shape[1]
-    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(size), nu=2.5) + kernels.WhiteKernel(
-        1e-3
-    )
+    kernel = kernels.ConstantKernel() * kernels.Matern(
+        np.full(size, 0.3), nu=2.5
+    ) + kernels.WhiteKernel(1e-3)
     model, fit = timed(lambda: GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y))
     problem = {"num_vars": size, "names": list(map(str, range(size))), "bounds": [[0, 1]] * size}
     found, study = timed(

@@ -86,6 +86,7 @@ def test_history_matching_keeps_the_plausible_strip(linear):
         ),
         ("w\n400", ["--method", "smc"], 1, "exceed the output's whole spread"),
         ("w,drag\n1,2", [], 2, "'drag', which the model neither"),
+        ("w,drag\n1,2\n1,\n1,", [], 2, "'drag', which the model neither"),
         ("w\n1", ["--noise", "x=0.1"], 2, "no column 'x'"),
         ("w\n1", ["--noise", "w=-1"], 2, "must be like 0.1"),
         ("t,w\n1,1\n,2", [], 2, "line 3, column 't'"),

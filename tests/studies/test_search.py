@@ -98,3 +98,10 @@ def test_a_loop_stops_at_its_target(runs):
     found = emulax.loop(SQUARE, bowls, budget=60, target=0.01, earlier=runs[:8])
     assert found.reached and 10 <= len(found.runs) < 40
     assert min(each["r2"] for each in found.model.evaluate(runs[8:]).values()) > 1 - 0.02**2
+
+
+def test_a_loop_tries_every_label_first():
+    earlier = {"a": np.linspace(0, 1, 10), "kind": ["p", "q"] * 5, "y": np.zeros(10)}
+    space = {"a": [0, 1], "kind": ["p", "q", "r"]}
+    found = emulax.loop(space, lambda a, kind: 0.0, budget=11, earlier=earlier)
+    assert found.runs["kind"].tolist()[-1] == "r"

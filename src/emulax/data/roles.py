@@ -193,9 +193,10 @@ def _is_text(column: np.ndarray) -> bool:
 
 
 def is_bookkeeping(name: str, column: np.ndarray) -> bool:
-    return (
-        named_as_identifier(name) or is_status(name, column) or bool(_bookkeeping(name, column, ()))
-    )
+    """Judged by the cells that are filled."""
+    filled = column[cells.labels(column)[1] >= 0]
+    known = named_as_identifier(name) or is_status(name, column)
+    return known or not len(filled) or bool(_bookkeeping(name, filled, ()))
 
 
 def _bookkeeping(name: str, column: np.ndarray, missing: tuple[float, ...]) -> str | None:

@@ -9,7 +9,7 @@ from emulax.exports.summaries import Signature
 Arrays = dict[str, np.ndarray]
 
 
-def examples(model: Any, signature: Signature) -> Arrays:
+def examples(model: Any, signature: Signature, nudge: float = 0.0) -> Arrays:
     """Across the ranges and a little past them. The last run lacks an input."""
     rng, inputs = np.random.default_rng(0), {}
     count = 8 if model.kind in ("fields", "images") else 64
@@ -33,7 +33,7 @@ def examples(model: Any, signature: Signature) -> Arrays:
         each[: len(column)] = column
     for each in [each for each in inputs.values() if each.dtype == float][:1]:
         each[-1] = np.nan
-    return inputs
+    return {k: v * (1 + nudge) if v.dtype == float else v for k, v in inputs.items()}
 
 
 def _state_range(model: Any) -> np.ndarray:

@@ -80,8 +80,13 @@ def export(model: Model, path: str | os.PathLike[str], *, level: float = 0.9) ->
         for key, texts in labels.items():
             found[key] = np.array([*texts, ""])[found[key]] if suffix != ".onnx" else found[key]
         worst = max(worst, gap(wanted, {old: found[new] for old, new in names.items()}))
-    single = surrogate.kind in ("flow", "images", "fields")
-    if not worst <= TOLERANCE * (10 if single else 1):
+    allowed = TOLERANCE * (10 if surrogate.kind in ("flow", "images", "fields") else 1)
+    if worst > allowed:  # an ill-conditioned process does not agree so closely with itself
+        nudged = expected(surrogate, own, examples(surrogate, own, nudge=1e-15), level)
+        allowed += min(
+            10 * gap(wanted, {k: v for k, v in nudged.items() if v.dtype == float}), 1e-3
+        )
+    if not worst <= allowed:
         raise FitError(
             f"The export of this {name} model differs from it by {worst:.1e} of an output's "
             "spread, so nothing was written."

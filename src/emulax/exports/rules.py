@@ -78,6 +78,11 @@ def _concatenate(graph: Graph, out: Any, *values: Value, dimension: int) -> Valu
     values, axes = tuple(each for each in values if all(each.shape)), _long(out.shape, dimension)
     if len(values) == 1:
         return values[0]
+    numbers = [each.name for each in values if isinstance(each, Tensor) and not each.held]
+    if len(numbers) == len(values) == math.prod(out.shape) > 3:  # columns, with fewer operations
+        name = graph.add("Reshape", graph.add("Concat", *numbers, axis=0), [len(numbers), -1])
+        name = graph.add("Transpose", name, perm=(1, 0))
+        return Tensor.of(name, [len(numbers)], out.shape, out.dtype)
     names = [graph.whole(each, _picked(each.shape, axes)) for each in values]
     name = graph.add("Concat", *names, axis=axes.index(dimension) + 1)
     return Tensor.of(name, _picked(out.shape, axes), out.shape, out.dtype)

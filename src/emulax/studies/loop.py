@@ -23,7 +23,7 @@ from emulax.studies.running.ledger import OWN_COLUMNS, Ledger, Row, opened, rows
 from emulax.studies.running.run import Place, Runner, Solver
 from emulax.studies.spaces.reading import Given, read_space
 from emulax.studies.spaces.space import Space
-from emulax.studies.suggest import suggest
+from emulax.studies.suggest import MOST_SUGGESTED, suggest
 from emulax.surrogate.fit import fit
 from emulax.surrogate.surrogate import Surrogate
 from emulax.surrogate.tables.sketch import sketch
@@ -77,7 +77,7 @@ def loop(
     if target is not None and (seeking or not 0 < target < 1):
         raise InputError("A target is a share such as 0.02, for a loop that seeks no optimum.")
     runner = Runner(solver, own.names, out, **options)
-    batch = batch and counted(batch, "The batch", MOST_RUNS)
+    batch = batch and counted(batch, "The batch", MOST_SUGGESTED)
     fewest = min(max(2 * len(own.free) + 2, 0 if seeking else 10), budget)
     goal = {"minimize": minimize, "maximize": maximize, "subject_to": subject_to}
     with opened(runner.out, own.names) as ledger:
@@ -86,9 +86,9 @@ def loop(
         model, reached = None, False
         while (left := budget - len(ledger.rows)) > 0:
             worked = sum(row["status"] == "ok" for row in ledger.rows)
-            if worked < fewest:
-                done = points_in(ledger.table() if ledger.rows else None, own)
-                rows = rows_of(own.table(spread(own, min(fewest - worked, left), done, rng)))
+            done = points_in(ledger.table() if ledger.rows else None, own)
+            if (wanting := max(fewest - worked, _untried_labels(own, done))) > 0:
+                rows = rows_of(own.table(spread(own, min(wanting, left), done, rng)))
             else:
                 with quietly():
                     model = _fitted(ledger, runner, own, seed, rough=bool(seeking))
@@ -96,7 +96,9 @@ def loop(
                         break
                     count = batch or max(runner.jobs, 1 if seeking else math.ceil(worked / 6))
                     own_seed = int(rng.integers(2**32))
-                    found = suggest(model, min(count, left), space=space, seed=own_seed, **goal)
+                    found = suggest(
+                        model, min(count, left, MOST_SUGGESTED), space=space, seed=own_seed, **goal
+                    )
                 rows = found.to_dict("records")
             runner(rows, ledger)
         if not (model and reached):
@@ -106,6 +108,14 @@ def loop(
         return Looped(
             model, pd.DataFrame(ledger.table().columns), best, bool(best) if seeking else reached
         )
+
+
+def _untried_labels(space: Space, done: np.ndarray) -> int:
+    """A model knows only the labels that some run has had."""
+    if not (places := [place for place, each in enumerate(space.variables) if each.labels]):
+        return 0
+    allowed = space.at(space.draw(1024, np.random.default_rng(0)))
+    return max(len(np.setdiff1d(allowed[:, place], done[:, place])) for place in places)
 
 
 def _best(model: Surrogate, ledger: Ledger, *goal: Texts) -> Row | None:

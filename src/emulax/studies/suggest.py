@@ -18,7 +18,7 @@ from emulax.surrogate.surrogate import Model
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_SUGGESTED = 2000
+MOST_SUGGESTED = 500
 _SAME = 1e-4
 """Runs that lie closer, as a share of the ranges, are repeats."""
 
@@ -83,7 +83,9 @@ def _batch(study: Study, goals: Goals, count: int, pending: np.ndarray) -> np.nd
             value += _log_volume(space.positions(x), reach)
         return penalised(value, violation + (apart < _SAME + 0.1 * gaps))
 
-    pool = space.draw(2048 if seeking else min(2048 + 32 * count, 2**24 // response.size), rng)
+    pool = space.draw(
+        2048 if seeking else min(2048 + 32 * min(count, 128), 2**24 // response.size), rng
+    )
     if seeking:  # the best often lies near the best runs, where an even pool is thin
         best = np.argsort(-goals.gains(response.belief(neighbours.runs).location)[:, 0])[:4]
         near = space.positions(neighbours.runs[np.resize(best, 256)])

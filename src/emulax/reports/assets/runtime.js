@@ -67,7 +67,10 @@ const OPERATIONS = {
   Cast: (inputs, { to }) =>
     elementwise({ bool: (a) => a !== 0, float32: Math.fround, float64: (a) => a }[to] ?? Math.trunc)(inputs),
   Shape: ([x]) => tensor([1], Float64Array.of(x.shape[0])),
-  Reshape: ([x, shape]) => tensor([x.shape[0], ...shape.data.subarray(1)], x.data),
+  Reshape([x, { data }]) {
+    const shape = Array.from(data, (size) => size || x.shape[0]);
+    return tensor(shape.map((size) => (size < 0 ? -x.data.length / sizeOf(shape) : size)), x.data);
+  },
   Expand: ([x, shape]) => expanded(x, common([x.shape, [...shape.data]])),
   Transpose: ([x], { perm }) => transposed(x, perm),
   Slice([x, starts, ends, axes, steps]) {

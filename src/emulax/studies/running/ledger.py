@@ -63,15 +63,11 @@ class Ledger:
 
     def add(self, finished: list[Row], retry: bool = False) -> None:
         """With `retry`, they take the place of the failed runs that they repeat."""
-        again = {self._key(row) for row in finished if retry}
-        kept = [
-            row
-            for row in self.rows
-            if not again or row["status"] == "ok" or self._key(row) not in again
-        ]
-        self.rows = sorted(
-            kept + finished, key=lambda row: row["run"] if _is_number(row["run"]) else 0
-        )
+        if retry:
+            again = set(map(self._key, finished))
+            self.rows = [r for r in self.rows if r["status"] == "ok" or self._key(r) not in again]
+        self.rows += finished
+        self.rows.sort(key=lambda row: row["run"] if _is_number(row["run"]) else 0)
         if self.path:
             write_table(self.table(), self.path)
 

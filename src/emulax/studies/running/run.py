@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 import queue
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -107,8 +108,40 @@ class Runner:
         results = {f"solver {k}" if k in OWN_COLUMNS else k: v for k, v in results.items()}
         return results | row | {"run": number, "status": status}
 
+    def _in_turn(self, rows: Iterable[tuple[int, Row]], record: Callable) -> None:
+        """In this thread, where Ctrl-C reaches it. Runs that are quicker than a write share one."""
+        finished, due = [], 0.0
+        try:
+            for each in rows:
+                finished.append(self._finished(*each))
+                if (start := time.monotonic()) >= due:
+                    ready, finished = finished, []
+                    record(ready)
+                    due = 2 * time.monotonic() - start
+        finally:
+            if finished:
+                record(finished)
+
+    def _together(self, rows: Iterable[tuple[int, Row]], record: Callable) -> None:
+        ready, left = queue.SimpleQueue(), 0
+        with ThreadPoolExecutor(self.jobs) as pool:
+            try:
+                for each in rows:
+                    pool.submit(self._finished, *each).add_done_callback(ready.put)
+                    left += 1
+                while left:
+                    # All that ended during the last write share the next.
+                    ended = [ready.get(), *(ready.get() for _ in range(ready.qsize()))]
+                    record([each.result() for each in ended if not each.exception()])
+                    left -= len([each.result() for each in ended])  # raises what a run did
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                if self._command:
+                    self._command.stop()
+                raise
+
     def __call__(self, rows: list[Row], ledger: Ledger, retry: bool = False) -> None:
-        command, ready, seen = self._command, queue.SimpleQueue(), []
+        command, seen = self._command, []
         numbers = itertools.count(ledger.last_number + 1)
         unused = (each for each in numbers if not (command and command.place(each).exists()))
 
@@ -121,25 +154,8 @@ class Runner:
                         f"Run {row['run']}, {len(seen):,} of {len(rows):,}: {row['status']}"
                     )
 
-        if command is None and self.jobs == 1:  # in this thread, where Ctrl-C reaches it
-            for row in rows:
-                record([self._finished(next(unused), row)])
-        else:
-            with ThreadPoolExecutor(self.jobs) as pool:
-                try:
-                    for row in rows:
-                        pool.submit(self._finished, next(unused), row).add_done_callback(ready.put)
-                    while len(seen) < len(rows):
-                        # All that ended during the last write share the next.
-                        ended = [ready.get(), *(ready.get() for _ in range(ready.qsize()))]
-                        record([each.result() for each in ended if not each.exception()])
-                        for each in ended:
-                            each.result()
-                except BaseException:
-                    pool.shutdown(wait=False, cancel_futures=True)
-                    if command:
-                        command.stop()
-                    raise
+        numbered = zip(unused, rows, strict=False)
+        (self._in_turn if command is None and self.jobs == 1 else self._together)(numbered, record)
         if failed := [row for row in seen if row["status"] != "ok"]:
             first = failed[0]
             see = f" See {command.place(first['run'])}." if command else ""
