@@ -85,6 +85,8 @@ def test_a_margin_has_the_sign_of_its_condition(values, op):
     [
         ("x = [2, 1]", "'x': the range is reversed"),
         ("x = [1, 1]", "'x': the range is empty"),
+        ("x = [0, 1", "not valid TOML"),
+        ("x = " + "[" * 5000, "not valid TOML"),
         ("x = []", "a range is"),
         ("x = [0, inf]", "not a finite number"),
         ("x = 1979-05-27", "not a finite number"),
@@ -100,6 +102,7 @@ def test_a_margin_has_the_sign_of_its_condition(values, op):
         ("x = 3", "Every input of the space is fixed"),
         ("# to do", "no inputs"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_bad_space_is_named(command, text, message):
     Path("space.toml").write_text(text)

@@ -63,7 +63,7 @@ def test_a_stopped_study_kills_its_solver_and_resumes(command, solver):
 
 
 def test_values_stay_single_arguments_and_templates_keep_their_braces(command):
-    Path("case.in.template").write_bytes(b"flow { speed {U:.2f}; } \xb0\r\n")
+    Path("case.in.template").write_bytes(b"flow { speed {u:.2f}; } \xb0\r\n")
     Path("solver.py").write_text(
         "import json, sys; json.dump({'words': len(sys.argv), 'u': [1, 2]}, open('out.json', 'w'))"
     )
@@ -117,7 +117,7 @@ def test_a_function_takes_keywords_or_a_dict():
     ("solver_command", "status", "message"),
     [
         ("no-such-solver {x}", 2, "'no-such-solver' was not found"),
-        (f"{PYTHON} solver.py {{X}}", 2, "Did you mean 'x'"),
+        (f"{PYTHON} solver.py {{xx}}", 2, "Did you mean 'x'"),
         (f"{PYTHON} solver.py {{x}} > out", 2, "use a script"),
         (f"{PYTHON} -c pass {{x}}", 1, "6 of 6 runs failed"),
     ],

@@ -1,6 +1,7 @@
 """The command line: parse, call the library, print. Commands import JAX only when they run."""
 
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -81,7 +82,9 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft file is left
     _use_compilation_cache()
+    gc.set_threshold(50_000)  # collecting during imports, and at the end, takes half a second
     status = run()
+    gc.freeze()
     hosts = sys.modules.get("emulax.training.hosts")
     if status and hosts and hosts.several():  # an orderly exit would wait for the other processes
         sys.stderr.flush()

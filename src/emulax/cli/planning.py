@@ -8,11 +8,13 @@ from typer import Argument, Option
 
 import emulax
 from emulax.cli.options import (
+    Decimal,
     Maximize,
     Minimize,
     Model,
     Out,
     Seed,
+    Sheet,
     Space,
     SubjectTo,
     TableOut,
@@ -54,12 +56,22 @@ def design(
         Path | None, Option(metavar="RUNS.csv", help="Earlier runs, whose gaps the new ones fill.")
     ] = None,
     out: TableOut = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
     seed: Seed = 0,
 ) -> None:
     """Plan runs that fill a space."""
     check_table(out, space, extend)
     deliver(
-        emulax.design(space, count, method=method, levels=levels, extend=extend, seed=seed), out
+        emulax.design(
+            space,
+            count,
+            method=method,
+            levels=levels,
+            extend=_read(extend, sheet, decimal),
+            seed=seed,
+        ),
+        out,
     )
 
 
@@ -74,11 +86,13 @@ def run(
     jobs: Jobs = 1,
     timeout: Timeout = None,
     retry: Annotated[bool, Option("--retry", help="Run the rows again that failed.")] = False,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
 ) -> None:
     """Run your solver on each row of a design that is not done yet."""
     check_table(out, design, *templates or ())
     options = _solver(outputs, templates, results, folder, jobs, timeout)
-    runs = emulax.run(design, command, out=out, retry=retry, **options)
+    runs = emulax.run(_read(design, sheet, decimal), command, out=out, retry=retry, **options)
     logger.info(
         f"{out} has {len(runs):,} runs, of which {(runs['status'] != 'ok').sum():,} failed."
     )
@@ -95,13 +109,18 @@ def suggest(
     ] = None,
     space: Space = None,
     out: TableOut = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
     seed: Seed = 0,
 ) -> None:
     """The next runs: to improve the surrogate everywhere, or to find an output's best."""
     check_table(out, model, space, *pending or ())
     goal: dict[str, Any] = {"minimize": minimize, "maximize": maximize, "subject_to": subject_to}
     deliver(
-        emulax.suggest(model, count, pending=pending or None, space=space, seed=seed, **goal), out
+        emulax.suggest(
+            model, count, pending=_read(pending, sheet, decimal), space=space, seed=seed, **goal
+        ),
+        out,
     )
 
 
@@ -127,6 +146,8 @@ def loop(
     folder: Folder = None,
     jobs: Jobs = 1,
     timeout: Timeout = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
     seed: Seed = 0,
 ) -> None:
     """Fit, suggest and run in turn, until a target accuracy or the budget."""
@@ -134,8 +155,10 @@ def loop(
     check_writable(out, filter(None, [space, earlier, runs, *(templates or ())]))
     options = _solver(outputs, templates, results, folder, jobs, timeout)
     options |= {"minimize": minimize, "maximize": maximize, "subject_to": subject_to}
-    options |= {"target": target, "batch": batch, "earlier": earlier, "out": runs, "seed": seed}
-    found = emulax.loop(space, command, budget=budget, **options)
+    options |= {"target": target, "batch": batch, "out": runs, "seed": seed}
+    found = emulax.loop(
+        space, command, earlier=_read(earlier, sheet, decimal), budget=budget, **options
+    )
     found.model.save(out)
     logger.info(f"Saved {out}, fitted to the {len(found.runs):,} runs in {runs}.")
     print_verdicts(found.model)
@@ -146,6 +169,12 @@ def loop(
         raise FitError(
             "The budget ran out before the goal was met. Raise it, and the loop goes on."
         )
+
+
+def _read(paths: Any, sheet: str | None, decimal: str | None) -> Any:
+    from emulax.data.readers import read_table
+
+    return read_table(paths, sheet=sheet, decimal=decimal) if paths else None
 
 
 def _solver(*values: Any) -> dict[str, Any]:

@@ -19,3 +19,7 @@ def read_document(path: Path) -> dict[str, Any]:
         return tomllib.loads(decode(content, str(path)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes."
+        ) from error

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from emulax.data.names import split_unit
+from emulax.data import names
 from emulax.errors import InputError, listed, suggestion
 from emulax.studies.running.results import RunFailed, ending, results_in
 
@@ -27,18 +27,14 @@ def filled(text: str, values: Mapping[str, Any]) -> str:
     """With each {name} or {name:.3f} replaced. Other braces belong to the text."""
 
     def value(match: re.Match) -> str:
-        if match[1] not in values:
+        if (name := names.find(match[1], values)) is None:
             return match[0]
         try:
-            return format(values[match[1]], match[2] or "")
+            return format(values[name], match[2] or "")
         except ValueError:
-            raise InputError(f"{match[0]} cannot show the value {values[match[1]]!r}.") from None
+            raise InputError(f"{match[0]} cannot show the value {values[name]!r}.") from None
 
     return _PLACEHOLDER.sub(value, text)
-
-
-def _with_stems(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {split_unit(name)[0]: value for name, value in values.items()} | dict(values)
 
 
 class Command:
@@ -84,24 +80,24 @@ class Command:
     def _check(self, words: list[str], inputs: Sequence[str]) -> None:
         if not words or _OF_A_SHELL & set(words):
             raise InputError("The command is a program and its arguments. For pipes, use a script.")
-        known = _with_stems(dict.fromkeys(["run", *inputs]))
+        known = ["run", *inputs]
         for word in words:
             whole = re.fullmatch(r"(?:[-\w]+=)?\{([^\W\d]\w*)(:[^{}]*)?\}", word)
-            if whole and whole[1] not in known:
+            if whole and not names.find(whole[1], known):
                 hint = suggestion(whole[1], known)
                 raise InputError(f"The command has {word}, and the design no such column. {hint}")
             if whole and not _PLACEHOLDER.search(word):
                 raise InputError(f"{word} has an unknown format. Write it like {{{whole[1]}:.3f}}.")
         text = "\n".join([*words, *(text for _, text in self._templates.values())])
-        used = {match[1] for match in _PLACEHOLDER.finditer(text)}
-        if unused := [name for name in inputs if not used & {name, split_unit(name)[0]}]:
+        used = {names.find(match[1], known) for match in _PLACEHOLDER.finditer(text)}
+        if unused := [name for name in inputs if name not in used]:
             logger.warning(f"Neither the command nor a template uses {listed(map(repr, unused))}.")
 
     def place(self, number: int) -> Path:
         return self.folder / f"{number:05}"
 
     def __call__(self, number: int, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        values, place = _with_stems({"run": number, **inputs}), self.place(number)
+        values, place = {"run": number, **inputs}, self.place(number)
         words = [filled(word, values) for word in self._words]
         place.mkdir(parents=True)
         for name, (path, text) in self._templates.items():
