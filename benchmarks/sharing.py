@@ -48,11 +48,11 @@ def onnx_runtime(folder):
         dict(np.load(f"{folder}/expected.npz")),
     )
     inputs = {each.name: known.pop(each.name) for each in session.get_inputs()}
-    pairs = zip(session.run(list(known), inputs), known.values(), strict=True)
-    gap = max(np.abs(a - b).max() for a, b in pairs) / known["y_mean"].std()
     one = {name: each[:1] for name, each in inputs.items()}
     assert "jax" not in sys.modules
     times = {} if "f" in one else {"one row us": microseconds(lambda: session.run(None, one))}
+    pairs = zip(session.run(list(known), inputs), known.values(), strict=True)
+    gap = max(np.abs(a - b).max() for a, b in pairs) / known["y_mean"].std()
     return {"gap": gap} | times
 
 
