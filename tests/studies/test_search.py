@@ -86,6 +86,11 @@ def test_suggestions_keep_away_from_failures(runs, quick_fit):
         assert emulax.suggest(model, 5, space=SQUARE, **goal)["a"].min() > 0.3
 
 
+def test_a_run_that_lacks_another_output_is_no_failure(runs, quick_fit):
+    model = quick_fit(runs.assign(g=runs["g"].where(runs["a"] > 0.4)), outputs="f,g")
+    assert_allclose(emulax.suggest(model, minimize="f"), [[0.2, 0.3]], atol=0.02)
+
+
 def test_a_loop_finds_the_optimum_and_resumes(tmp_path):
     own = {"minimize": "f", "subject_to": "g <= -0.96", "out": tmp_path / "runs.csv"}
     first, calls = emulax.loop(SQUARE, bowls, budget=12, **own), []

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from emulax.studies.design import fresh
+from emulax.studies.goals import Goals
 from emulax.studies.response import AbstractResponse
 from emulax.studies.spaces.space import Space
 
@@ -10,10 +12,19 @@ from emulax.studies.spaces.space import Space
 class Neighbours:
     """Distances count each input by how much it moves the outputs."""
 
-    def __init__(self, response: AbstractResponse, rng: np.random.Generator) -> None:
+    def __init__(self, response: AbstractResponse, goals: Goals, rng: np.random.Generator) -> None:
         samples, self._space = response.samples, response.space
         none = np.zeros((0, len(self._space.names)))
         self.runs, self.failed = samples.get("training.x", none), samples.get("failed.x", none)
+        if len(self.failed) and goals.columns:  # a run may lack only outputs that are not asked for
+            asked = {name for each in goals.conditions for name in each.names}
+            wanted = [*goals.columns, *(i for name, i in response.scalars.items() if name in asked)]
+            lacking = samples["failed.outputs"]
+            self.failed = self.failed[
+                lacking[:, [i for i in wanted if i < lacking.shape[1]]].any(1)
+            ]
+        worked = fresh(self.runs, self.failed)
+        self.runs = worked if len(worked) else self.runs
         self._weights = _relevance(response, self._space, rng)
         self._runs = self.tree(self.runs)
 

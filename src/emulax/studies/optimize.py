@@ -55,7 +55,7 @@ def optimize(
         minimize = list(response.scalars)
         logger.info(f"Minimising {minimize[0]!r}.")
     goals, own = Goals.of(response, minimize, maximize, subject_to), own.boxed()
-    neighbours, size, shares = Neighbours(response, rng), len(own.free), []
+    neighbours, size, shares = Neighbours(response, goals, rng), len(own.free), []
 
     def assessed(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = own.at(unit.reshape(-1, size))

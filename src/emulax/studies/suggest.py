@@ -58,7 +58,7 @@ def suggest(
 def _batch(study: Study, goals: Goals, count: int, pending: np.ndarray) -> np.ndarray:
     """One run after another. Near those that are planned, the doubt is taken to shrink."""
     response, space, rng = study.response, study.space.boxed(), study.rng
-    neighbours, size = Neighbours(response, rng), len(space.free)
+    neighbours, size = Neighbours(response, goals, rng), len(space.free)
     seeking = bool(goals.columns)
     worth = (
         Improvement(response, goals, np.vstack([neighbours.runs, pending]))

@@ -41,6 +41,7 @@ def sketch(
         Calibration.fit(x[:0], Moments(*[y[:0]] * 3), y[:0]),
         encoding.outputs,
     )
+    failed = every.observed_counts() < len(outputs)
     ranges = np.transpose([np.nanmin(x, axis=0), np.nanmax(x, axis=0)]).tolist()
     record = Record(
         model="gp",
@@ -48,6 +49,10 @@ def sketch(
         seed=seed,
         rows=len(data),
         ranges={each.name: own for each, own in zip(inputs, ranges, strict=True)},
-        samples={"training.x": data.x, "failed.x": x[every.observed_counts() < len(outputs)]},
+        samples={
+            "training.x": data.x,
+            "failed.x": x[failed],
+            "failed.outputs": ~every.observed[failed],
+        },
     )
     return TableSurrogate(schema, record, pipeline)
