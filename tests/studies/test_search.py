@@ -6,8 +6,11 @@ from scipy import integrate, stats
 from scipy.spatial.distance import cdist, pdist
 
 import emulax
+from emulax.data.schema import Variable
+from emulax.data.table import Table
 from emulax.studies.acquisition import log_improvement
 from emulax.studies.climbing import climb
+from emulax.surrogate.tables.sketch import sketch
 
 SQUARE = {"a": [0, 1], "b": [0, 1]}
 
@@ -110,3 +113,10 @@ def test_a_loop_tries_every_label_first():
     space = {"a": [0, 1], "kind": ["p", "q", "r"]}
     found = emulax.loop(space, lambda a, kind: 0.0, budget=11, earlier=earlier)
     assert found.runs["kind"].tolist()[-1] == "r"
+
+
+def test_a_search_takes_the_logarithm_of_results_that_span_decades():
+    x = np.linspace(0, 1, 16)
+    table = Table({"x": x, "steep": np.exp(12 * x + np.sin(9 * x)), "mild": 2 + np.sin(9 * x)})
+    guide = sketch(table, [Variable("x")], ["steep", "mild"], seed=0)
+    assert guide.pipeline.outputs.power.tolist() == [0, 1]

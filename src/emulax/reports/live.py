@@ -16,7 +16,7 @@ from emulax.reports.sections import shown, titled
 from emulax.studies.kinds import response_of
 from emulax.studies.spaces.marginals import Range
 from emulax.surrogate.tables.pipeline import Pipeline
-from emulax.uncertainty.model import Chunked
+from emulax.uncertainty.model import Moments, moments
 
 MOST_BYTES = 2_400_000
 MOST_INPUTS = 64
@@ -64,7 +64,9 @@ def _program(
     def function(row: Array) -> tuple[Array, Array]:
         own = jax.tree.map(jnp.asarray, pipeline)
         answer = own.answer(row[None])
-        width = spread(own.entrance.encoded(row[None])) if spread else answer.spread
+        width = (
+            spread(own.entrance.encoded(row[None]), answer.location) if spread else answer.spread
+        )
         predictive = own.predictive(answer.location, width)
         parts = predictive.mean_and_std()[0], *predictive.interval(0.9)
         return jnp.vstack(parts)[:, np.array(columns)].T, answer.in_range[0]
@@ -92,16 +94,20 @@ def _program(
     }
 
 
-def _interpolated_spread(model: Any) -> Callable[[Array], Array]:
+def _interpolated_spread(model: Any) -> Callable[[Array, Array], Array]:
     """A large process's variance takes megabytes. Its values between runs stand in for it."""
     runs, rng = model.record.samples["training.x"], np.random.default_rng(0)
-    near, far = runs[rng.integers(len(runs), size=(2, ANCHORS))]
-    x = np.where(model.schema.levels, near, near + 0.15 * (far - near))
-    logs = np.log(Chunked(Pipeline.answer, model.pipeline)(x).spread)
+    near, first, second = runs[rng.integers(len(runs), size=(3, ANCHORS))]
+    moved = (near + 0.15 * (first - second)).clip(runs.min(axis=0), runs.max(axis=0))
+    x = np.where(model.schema.levels, near, moved)
     anchors = model.pipeline.entrance.encoded(x)
+    logs = np.log(moments(model.pipeline.model, anchors).variance)
+    logs = np.maximum(logs, np.quantile(logs, 0.1, axis=0))  # some lie all but on a run
 
-    def spread(encoded: Array) -> Array:
+    def spread(encoded: Array, location: Array) -> Array:
         weights = 1 / (jnp.sum((encoded - anchors) ** 2, axis=1) + 0.01) ** 4
-        return jnp.exp(weights @ logs / weights.sum())[None]
+        variance = jnp.exp(weights @ logs / weights.sum())[None]
+        calibration = jax.tree.map(jnp.asarray, model.pipeline.calibration)
+        return calibration.spread(encoded, Moments(location, variance, 0))
 
     return spread

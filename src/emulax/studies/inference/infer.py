@@ -46,7 +46,8 @@ class Posterior:
             if column.dtype.kind not in "if":
                 return {"shares": column.value_counts(normalize=True).to_dict()}
             lower, upper = column.quantile([0.5 - level / 2, 0.5 + level / 2]).tolist()
-            return {"mean": column.mean(), "std": column.std(), "lower": lower, "upper": upper}
+            mean, std = column.agg(["mean", "std"]).tolist()
+            return {"mean": mean, "std": std, "lower": lower, "upper": upper}
 
         return {name: of(self.samples[name]) for name in self.samples if len(self.samples)}
 

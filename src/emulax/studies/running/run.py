@@ -106,7 +106,8 @@ class Runner:
             results, status = {}, f"failed: {' '.join(str(failure).split())[:200]}"
         # A solver's own status may report a failure, so it is kept under a name that fit knows.
         results = {f"solver {k}" if k in OWN_COLUMNS else k: v for k, v in results.items()}
-        return results | row | {"run": number, "status": status}
+        own = {"run": number, **row, "status": status}
+        return own | {name: value for name, value in results.items() if name not in own}
 
     def _in_turn(self, rows: Iterable[tuple[int, Row]], record: Callable) -> None:
         """In this thread, where Ctrl-C reaches it. Runs that are quicker than a write share one."""

@@ -22,7 +22,7 @@ from emulax.training.cores import one_blas_thread
 from emulax.uncertainty.blend import Blend
 from emulax.uncertainty.model import Moments
 
-_PART = Candidate("gp", "", GPSettings(kernel="matern52", transform="none", basis=0))
+_PART = Candidate("gp", "", GPSettings(kernel="matern52", basis=0))
 
 
 @one_blas_thread
@@ -33,7 +33,9 @@ def sketch(
     x, y = known_runs(table, schema, ())
     every = Dataset(x, y, np.arange(len(x)), schema.levels)
     data = every.take(every.observed_counts() > 0)
-    encoding, encoded = encode(data, _PART.settings, np.zeros(len(outputs), bool))
+    # Trying powers costs several fits, and pays only where the results span decades.
+    least, most = np.fmin.reduce(data.y), np.fmax.reduce(data.y)
+    encoding, encoded = encode(data, _PART.settings, (least > 0) & (most > 1000 * least))
     model = _PART.family.fit(encoded, _PART.settings, Job(seed, Deadline()))
     pipeline = Pipeline(
         Entrance.fit(data, encoding.inputs, _PART.settings, np.random.default_rng(seed)),
