@@ -51,7 +51,7 @@ class Coverage(NamedTuple):
     ) -> "Coverage":
         rows = slice(None, None, 1 + len(x) // int(np.clip(2**22 // response.size, 64, 1024)))
         x, weights = x[rows], None if weights is None else weights[rows]
-        low, high = np.transpose(list(response.model.record.ranges.values()))
+        low, high = np.transpose([response.model.record.ranges[k] for k in response.space.names])
         numeric = np.equal(response.model.schema.levels, 0)
         log = np.array([getattr(each, "log", False) for each in response.space.marginals])
         own, start, end = (
