@@ -21,6 +21,10 @@ def split_unit(name: str) -> tuple[str, str | None]:
     return name, None
 
 
+def with_unit(name: str, unit: str) -> str:
+    return name if unit in name else f"{name} [{unit}]"
+
+
 def find(name: str, columns: Collection[str]) -> str | None:
     """The column called `name`, or else the one that differs only in case, space or unit."""
     if name in columns:

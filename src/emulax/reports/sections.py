@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
+from emulax.data.names import with_unit
+
 MOST_OUTPUTS = 4
 """That get figures of their own."""
 
@@ -29,8 +31,7 @@ class Section(NamedTuple):
 
 
 def titled(variable: Any) -> str:
-    own = variable.unit and variable.unit not in variable.name
-    return f"{variable.name} [{variable.unit}]" if own else variable.name
+    return with_unit(variable.name, variable.unit)
 
 
 def worst_first(model: Any) -> list[str]:

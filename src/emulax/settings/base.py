@@ -70,7 +70,7 @@ def _converted(field: dataclasses.Field, value: object) -> object:
         wanted = "text"
     else:
         least, most = field.metadata["limits"]
-        number = _number(value)
+        number = number_or_nan(value)
         if least <= number <= most and math.isfinite(number):
             if kind is float:
                 return number
@@ -81,7 +81,7 @@ def _converted(field: dataclasses.Field, value: object) -> object:
     raise InputError(f"The setting {field.name} must be {wanted}, not {value!r}.")
 
 
-def _number(value: object) -> float:
+def number_or_nan(value: object) -> float:
     try:
         return float(value) if isinstance(value, str | numbers.Real) else math.nan
     except ValueError:

@@ -140,8 +140,9 @@ class SolutionResponse(AbstractResponse):
         return Belief(mean, std, np.zeros_like(std), found.in_range)
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        drawn = self.model.answer(Query(Table({}), x)).sample(count, seed=rng.integers(2**32))
-        return np.stack(list(drawn.values()), axis=-1) - self.belief(x).location
+        found = self.model.answer(Query(Table({}), x))
+        drawn = found.sample(count, seed=rng.integers(2**32))
+        return np.stack([drawn[name] - mean for name, mean in found.mean.items()], axis=-1)
 
 
 class FieldResponse(AbstractResponse):

@@ -43,7 +43,7 @@ class AbstractResponse(abc.ABC):
         )
         self.size: int = ends[-1]
 
-    @property
+    @functools.cached_property
     def scalars(self) -> dict[str, int]:
         """The outputs that are single numbers, with their columns."""
         return {name: self.columns[name].start for name, shape in self.shapes.items() if not shape}

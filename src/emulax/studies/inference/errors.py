@@ -9,6 +9,7 @@ import numpy as np
 
 from emulax.data import names
 from emulax.errors import InputError, listed
+from emulax.settings.base import number_or_nan
 from emulax.studies.inference.readings import Readings
 
 logger = logging.getLogger(__name__)
@@ -72,20 +73,13 @@ def _sizes(readings: Readings, given: Sizes, what: str, sizes: np.ndarray) -> np
         if text.lower() in ("?", "unknown"):
             sizes[rows] = np.nan
             continue
-        value = _number(text.removesuffix("%"))
+        value = number_or_nan(text.removesuffix("%"))
         if not 0 <= value < math.inf:
             raise InputError(
                 f"The {what} of {pattern!r} must be like 0.1, 5% or unknown, not {text!r}."
             )
         sizes[rows] = value * (np.abs(readings.values[rows]) / 100 if text.endswith("%") else 1)
     return sizes
-
-
-def _number(text: object) -> float:
-    try:
-        return float(str(text))
-    except ValueError:
-        return math.nan
 
 
 def _checked(matrix: np.ndarray, count: int) -> np.ndarray:
@@ -100,17 +94,17 @@ def _correlation(readings: Readings, groups: np.ndarray, given: Any) -> np.ndarr
     """A number holds for all readings of an output; lengths make it fall off exponentially."""
     same = groups[:, None] == groups
     if not isinstance(given, Mapping):
-        if not 0 <= (value := _number(given or 0)) < 1:
+        if not 0 <= (value := number_or_nan(str(given or 0))) < 1:
             raise InputError(f"A correlation lies from 0 up to 1, unlike {given!r}.")
         return value * same + (1 - value) * np.eye(len(groups))
     gaps = np.zeros(same.shape)
     for name, length in given.items():
         along = readings.coordinates[names.one_of(name, readings.coordinates, "coordinate")]
-        if not 0 < _number(length) < math.inf:
+        if not 0 < (size := number_or_nan(str(length))) < math.inf:
             raise InputError(
                 f"The correlation length in {name!r} must be positive, not {length!r}."
             )
-        gaps += np.abs(along[:, None] - along) / _number(length)
+        gaps += np.abs(along[:, None] - along) / size
     others = [
         v for k, v in readings.coordinates.items() if not any(names.find(n, [k]) for n in given)
     ]

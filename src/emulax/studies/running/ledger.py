@@ -11,6 +11,7 @@ import filelock
 import numpy as np
 
 from emulax.data import cells
+from emulax.data.names import with_unit
 from emulax.data.readers import read_table
 from emulax.data.table import Table
 from emulax.data.writers import check_suffix, write_table
@@ -23,12 +24,8 @@ OWN_COLUMNS = ("run", "status")
 
 
 def rows_of(table: Table) -> list[Row]:
-    def named(name: str) -> str:
-        unit = table.units.get(name, "")
-        return name if unit in name else f"{name} [{unit}]"
-
     columns = (column.tolist() for column in table.columns.values())
-    names = list(map(named, table.columns))
+    names = [with_unit(name, table.units.get(name, "")) for name in table.columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 

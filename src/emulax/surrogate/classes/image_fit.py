@@ -59,17 +59,18 @@ def fit_images(images: Images, label: str, request: Request, order: Order) -> Im
         fit_networks if order.model == "cnn" else fit_process,
     )
     image = Variable(images.name, "field", channels=form.shape[2] * (form.shape[2] > 1))
-    schema, marks = Schema((image,), (output,), request.missing), _fingerprints(flat)[rows]
-    new = np.ones(len(raw), bool)
-    if old := order.old:
-        retraining.check_same(old, schema, form == old.form)
-        new = retraining.unseen(old, marks, groups)
+    schema, new, seen = Schema((image,), (output,), request.missing), np.ones(len(raw), bool), {}
+    if order.model == "cnn":
+        marks = _fingerprints(flat)[rows]
+        if old := order.old:
+            retraining.check_same(old, schema, form == old.form)
+            new = retraining.unseen(old, marks, groups)
+        seen = retraining.remembered(old, marks)
     fitted = fit(Labelled(raw, known, groups, form, len(output.labels), new), order, job, rng)
     pixels, some = fitted.pixels, sample(len(raw), 2048, rng)
     familiar = Familiar.fit(pixels.scaled(raw[some, : flat.shape[1]]), groups[some], rng)
     samples = {"held_out.actual": known[fitted.held], "held_out.scores": fitted.scores}
     samples["training.classes"] = known.astype(np.uint8)
-    samples |= retraining.remembered(old, marks) if order.model == "cnn" else {}
     scored, slopes = held_out_scores(samples, output, fitted.part.label)
     record = Record(
         model=order.model,
@@ -82,7 +83,7 @@ def fit_images(images: Images, label: str, request: Request, order: Order) -> Im
         unused=unused,
         group=group,
         failed={label: int(np.isnan(codes(table, label, output.labels, request.missing)).sum())},
-        samples=samples,
+        samples=samples | seen,
         **scored,
     )
     return ImageClassifier(

@@ -86,9 +86,10 @@ def fit_process(data: Labelled, order: Order, job: Job, rng: np.random.Generator
 def fit_networks(data: Labelled, order: Order, job: Job, rng: np.random.Generator) -> Fitted:
     """Copies are further images to learn from. A held image takes its own with it."""
     form, size = data.form, math.prod(data.form.shape)
-    pixels = Pixels.fit(data.raw, data.raw[:: 1 + len(data.raw) // 1000, :size], each=False)
     if order.old:
         pixels, job = order.old.parts.pixels, job._replace(start=named(order.old.scorer.networks))
+    else:
+        pixels = Pixels.fit(data.raw, data.raw[:: 1 + len(data.raw) // 1000, :size], each=False)
     x, held = (
         data.encoded(pixels),
         np.concatenate(data.held(0.1 if len(data.raw) > 1000 else 0.2, rng)),
