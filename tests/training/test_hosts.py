@@ -64,6 +64,39 @@ def test_a_killed_training_resumes_on_four_devices_and_those_give_the_result_of_
         assert_allclose(np.load(out)[f"weights{place}"], expected["weights"], atol=2e-5)
 
 
+INVERSE = """
+unknowns = "u"
+equations = "u_xx = -k u"
+conditions = ["u = 0 | x = 0", "u_x = 2 | x = 0"]
+domain = { x = [0, 1] }
+estimate = { k = 1 }
+"""
+
+
+def test_a_slurm_step_of_two_with_two_devices_each_solves_as_one_does(command):
+    Path("p.toml").write_text(INVERSE)
+    x = np.linspace(0.1, 1, 9)
+    np.savez("seen.npz", x=x, u=np.sin(2 * x) + 0.01 * np.cos(40 * x))
+    solve = ["solve", "p.toml", "--data", "seen.npz", "--set", "width=6", "--set", "depth=1"]
+    solve += ["--set", "tolerance=1e-3", "--log", "log.jsonl"]
+    step = {"JOB_ID": os.getpid(), "STEP_NODELIST": "localhost", "STEP_NUM_NODES": 1, "NTASKS": 2}
+    jobs = [
+        subprocess.Popen(
+            [sys.executable, "-m", "emulax", *solve, "-o", "two", "--slurm"],
+            env=os.environ
+            | {"EMULAX_CACHE": "", "JAX_NUM_CPU_DEVICES": "2"}
+            | {f"SLURM_{k}": str(v) for k, v in (step | {"PROCID": i, "LOCALID": i}).items()},
+        )
+        for i in range(2)
+    ]
+    assert [job.wait(120) for job in jobs] == [0, 0] and command(*solve, "-o", "one")[0] == 0
+    one, two = (emulax.load(name).estimates["k"] for name in ("one", "two"))
+    assert two == pytest.approx(one, rel=1e-5) and one["value"] == pytest.approx(4, rel=0.02)
+    events = [json.loads(line)["event"] for line in Path("log.jsonl").read_text().splitlines()]
+    assert events[: len(events) // 2] == events[len(events) // 2 :] and "check" in events
+    assert "no Slurm job step" in command(*solve, "-o", "one", "--slurm")[2]
+
+
 def crashing_at(step):
     def callback(check, model):
         if check.step == step:

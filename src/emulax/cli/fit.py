@@ -10,6 +10,7 @@ from emulax.cli.options import (
     Accept,
     Along,
     Categorical,
+    CheckpointSeconds,
     Copies,
     Data,
     Decimal,
@@ -21,8 +22,10 @@ from emulax.cli.options import (
     Out,
     Outputs,
     Pairs,
+    Resume,
     Seed,
     Sheet,
+    checkpoint_folder,
     given_settings,
 )
 from emulax.cli.printing import print_members, print_verdicts
@@ -66,8 +69,8 @@ def fit(
     start: Annotated[
         Path | None, Option("--from", metavar="MODEL.emx", help="Go on from it, with new runs.")
     ] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on after a fit was stopped.")] = False,
-    checkpoint_seconds: Annotated[float, Option(help="Between checkpoints.")] = 60.0,
+    resume: Resume = False,
+    checkpoint_seconds: CheckpointSeconds = 60.0,
     log: Log = None,
     coordinator: hosts.Coordinator = None,
     processes: hosts.Processes = None,
@@ -95,9 +98,7 @@ def fit(
         else old.record.model
     )
     given = stored_settings(model or own).named(given)
-    # A stream cannot be read again, and a device has no place beside it.
-    rereadable = all(Path(each).is_file() for each in data) and (out.is_file() or not out.exists())
-    folder = Path(f"{out}.checkpoints") if rereadable else None
+    folder = checkpoint_folder(out, data)
     surrogate = emulax.fit(
         data,
         outputs=outputs or (),
@@ -126,8 +127,7 @@ def fit(
     if not first:
         return
     surrogate.save(out)
-    if folder:
-        discard(folder)
+    discard(folder)
     logger.info(f"Saved {out}: {' + '.join(part.label for part in surrogate.record.parts)}")
     print_members(surrogate)
     print_verdicts(surrogate)

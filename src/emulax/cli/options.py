@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,6 +67,14 @@ Categorical = Annotated[list[str] | None, _columns("Columns whose numbers are la
 Group = Annotated[list[str] | None, _columns("Hold out rows together that agree in these.")]
 Along = Annotated[list[str] | None, _columns("The abscissa, if outputs are curves.")]
 Log = Annotated[Path | None, Option(metavar="FILE.jsonl", help="Add settings and curves to it.")]
+Resume = Annotated[bool, Option("--resume", help="Go on after a stop.")]
+CheckpointSeconds = Annotated[float, Option(help="Between checkpoints.")]
+
+
+def checkpoint_folder(out: Path, inputs: Iterable[str | Path]) -> Path | None:
+    """A stream cannot be read again, and a device has no place beside it."""
+    plain = all(Path(each).is_file() for each in inputs) and (out.is_file() or not out.exists())
+    return Path(f"{out}.checkpoints") if plain else None
 
 
 def check_table(out: Path | None, *inputs: Path | None) -> None:

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,10 @@ from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.surrogate import registry, retraining
 from emulax.surrogate.continuing import continued, start_of
-from emulax.surrogate.order import Order, report_cut
+from emulax.surrogate.order import Order
 from emulax.surrogate.surrogate import Surrogate, load
-from emulax.surrogate.tracking import Log, facts
-from emulax.training import Check, Checkpoints
+from emulax.surrogate.tracking import Tracking, facts
+from emulax.training import Check
 
 
 def fit(
@@ -90,32 +90,21 @@ def fit(
     request = Request(
         outputs, inputs, ignore, categorical, group, *codes, along, trajectories, copies
     )
-    source, operator = Source(data, sheet, decimal), model in registry.OPERATOR_NAMES
+    source = Source(data, sheet, decimal)
     if y is not None:
         if outputs:
             raise InputError("Give either y or outputs, not both.")
-        source, request = _with_outputs(source, y, request, operator)
+        source, request = _with_outputs(source, y, request, model in registry.OPERATOR_NAMES)
     if further:
         request = retraining.roles_of(further, request)
     elif old:
         table, request = continued(old, source, request)
         source = Source(table)
-    if resume and checkpoints is None:
-        raise InputError("To resume, name the folder of the checkpoints.")
-    known, lines = functools.partial(facts, source, request, order), Log(log) if log else None
-    kept = checkpoints and Checkpoints(
-        checkpoints, seconds=checkpoint_seconds, resume=resume, facts=known
+    return Tracking(checkpoints, checkpoint_seconds, resume, log).run(
+        order._replace(callbacks=callbacks, start=start_of(old) if old else None),
+        functools.partial(facts, source, request),
+        functools.partial(_fitted, source, request),
     )
-    extras = {"checkpoints": kept, "callbacks": [*callbacks, *filter(None, [lines])]}
-    if lines:
-        lines.write("start", model=model, seed=order.seed, settings=asdict(chosen))
-    order = order._replace(extras=extras | {"start": old and start_of(old)})
-    surrogate = _fitted(source, request, order, operator)
-    if lines:
-        described = surrogate.describe()
-        lines.write("end", parts=described["parts"], validation=described["validation"])
-    report_cut(surrogate.record)
-    return surrogate
 
 
 def _chosen(old: Surrogate | None, model: str | None, settings: dict[str, Any]) -> tuple[str, Any]:
@@ -126,8 +115,9 @@ def _chosen(old: Surrogate | None, model: str | None, settings: dict[str, Any]) 
     return model, registry.settings_class(model).parse(settings)
 
 
-def _fitted(source: Source, request: Request, order: Order, operator: bool) -> Surrogate:
+def _fitted(source: Source, request: Request, order: Order) -> Surrogate:
     """Each kind is imported only when it is needed, as importing is much of a small job."""
+    operator = order.model in registry.OPERATOR_NAMES
     if not operator and (images := labelled_images(source, request)):
         from emulax.surrogate.classes.image_fit import fit_images
 

@@ -1,13 +1,13 @@
-import logging
+"""What a fit is asked to do."""
+
 import numbers
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from emulax.errors import InputError
 from emulax.models.family import Job
-from emulax.surrogate.record import Record
-from emulax.training import Deadline
-
-logger = logging.getLogger(__name__)
+from emulax.storage.arrays import Arrays
+from emulax.training import Checkpoints, Deadline
 
 
 class Order(NamedTuple):
@@ -18,8 +18,9 @@ class Order(NamedTuple):
     seed: int
     time_limit: float | None
     progress: bool
-    extras: dict[str, Any] | None = None
-    """Further fields of its job."""
+    checkpoints: Checkpoints | None = None
+    callbacks: Sequence[Callable] = ()
+    start: Arrays | None = None
     old: Any = None
     """A surrogate of fields or images, to train further."""
 
@@ -37,12 +38,5 @@ class Order(NamedTuple):
         """The seconds to plan for, and a job whose clock runs. Only `auto` always has a limit."""
         seconds = self.time_limit or usual_seconds
         deadline = Deadline(seconds if self.model == "auto" else self.time_limit)
-        return seconds, Job(self.seed, deadline, progress=self.progress, **self.extras or {})
-
-
-def report_cut(record: Record) -> None:
-    if record.stopped_by_time:
-        logger.warning(
-            "The time limit cut the fit short, so the same seed may give another result. A higher "
-            "--time-limit may give a better one."
-        )
+        passed = self.progress, self.checkpoints, self.callbacks, self.start
+        return seconds, Job(self.seed, deadline, (), *passed)

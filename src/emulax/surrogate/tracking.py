@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import logging
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,7 +20,12 @@ from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.storage.atomic import check_writable
 from emulax.surrogate.order import Order
-from emulax.training import Check, hosts
+from emulax.surrogate.surrogate import Surrogate
+from emulax.training import Check, Checkpoints, hosts
+
+logger = logging.getLogger(__name__)
+
+Made = TypeVar("Made", bound=Surrogate)
 
 
 class Log:
@@ -61,17 +67,45 @@ def digest(data: Any) -> str:
     return f"sha256:{total.hexdigest()[:16]}"
 
 
-def facts(source: Source, request: Request, order: Order) -> dict[str, Any]:
-    """All that a fit's result depends on, as it reads back from JSON."""
+def facts(source: Source, request: Request) -> dict[str, Any]:
+    """Of a fit's runs and their roles."""
     copies = request.copies
-    asked = vars(request) | {
-        "copies": None if copies is None else "own" if callable(copies) else digest(copies)
-    }
-    own: dict[str, Any] = {
-        "emulax": __version__,
+    return vars(request) | {
         "the data": digest(source.data),
         "sheet": source.sheet,
+        "decimal": source.decimal,
+        "copies": None if copies is None else "own" if callable(copies) else digest(copies),
     }
-    own |= {"decimal": source.decimal, "model": order.model, "seed": order.seed}
-    own |= {"the time limit": order.time_limit}
-    return json.loads(json.dumps(own | asked | asdict(order.settings), default=list))
+
+
+class Tracking(NamedTuple):
+    """The options of `fit` and `solve` that do not change the result."""
+
+    checkpoints: str | os.PathLike[str] | None
+    seconds: float
+    resume: bool
+    log: str | os.PathLike[str] | None
+
+    def run(self, order: Order, known: Callable[[], dict], work: Callable[[Order], Made]) -> Made:
+        """`known` names what the result depends on, beside the order."""
+        settings, lines, kept = asdict(order.settings), Log(self.log) if self.log else None, None
+        own: dict[str, Any] = {"emulax": __version__, "model": order.model, "seed": order.seed}
+        own |= {"the time limit": order.time_limit}
+        if self.checkpoints:
+            options: dict[str, Any] = {"seconds": self.seconds, "resume": self.resume}
+            kept = Checkpoints(self.checkpoints, **options, facts=lambda: own | known() | settings)
+        elif self.resume:
+            raise InputError("To resume, name the folder of the checkpoints.")
+        if lines:
+            lines.write("start", model=order.model, seed=order.seed, settings=settings)
+        callbacks = [*order.callbacks, *filter(None, [lines])]
+        made = work(order._replace(checkpoints=kept, callbacks=callbacks))
+        if lines:
+            described = made.describe()
+            lines.write("end", parts=described["parts"], validation=described["validation"])
+        if made.record.stopped_by_time:
+            logger.warning(
+                "The time limit cut the fit short, so the same seed may give another result. A "
+                "higher --time-limit may give a better one."
+            )
+        return made

@@ -3,7 +3,8 @@
 from emulax.data.batches import Batches
 from emulax.data.stacks import member, stack
 from emulax.training.checkpoints import Checkpoints
-from emulax.training.loop import Check, Trained, train
+from emulax.training.course import Check
+from emulax.training.loop import Trained, train
 from emulax.training.schedules import Cosine
 from emulax.training.shards import Split
 from emulax.training.soap import soap

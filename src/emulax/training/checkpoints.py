@@ -5,6 +5,7 @@ A resumed fit runs from its start, and each of its trainings skips what was alre
 
 import functools
 import hashlib
+import json
 import logging
 import os
 import time
@@ -52,7 +53,8 @@ class Checkpoints:
         resume: bool = False,
         facts: Callable[[], dict[str, Any]] = dict,
     ) -> None:
-        self.folder, self._seconds, self._facts = Path(folder), seconds, functools.cache(facts)
+        self.folder, self._seconds = Path(folder), seconds
+        self._facts = functools.cache(lambda: json.loads(json.dumps(facts(), default=list)))
         self._started, self._written = time.monotonic(), dict[str, float]()
         found = self._files("*")
         if found and not resume:
@@ -81,20 +83,14 @@ class Checkpoints:
                 logger.warning(f"{path} is damaged, and is passed over.")
         return None
 
-    def load(self, training: str, like: Any) -> tuple[dict[str, Any], Any] | None:
-        """The last progress and state, in the form of `like`."""
+    def load(self, training: str) -> tuple[dict[str, Any], list[np.ndarray]] | None:
+        """The last progress, and the arrays of the state in their order."""
         found = self._newest(self._files(training))
         if np.ptp(hosts.gathered(found[0]["progress"]["done"] if found else -1)):
             raise InputError(f"To resume, every process must see the same folder {self.folder}.")
-        if found is None:
-            return None
-        own, rest = eqx.partition(like, eqx.is_array)
-        leaves = [found[1][str(place)] for place in range(len(found[1]))]
-        return found[0]["progress"], eqx.combine(
-            jax.tree.unflatten(jax.tree.structure(own), leaves), rest
-        )
+        return found and (found[0]["progress"], [found[1][str(i)] for i in range(len(found[1]))])
 
-    def is_due(self, training: str, *, finished: bool) -> bool:
+    def is_due(self, training: str, *, finished: bool = False) -> bool:
         since = self._started if finished else self._written.get(training, self._started)
         return bool(hosts.gathered(time.monotonic() - since)[0] >= self._seconds)
 
@@ -111,9 +107,9 @@ class Checkpoints:
         self._written[training] = time.monotonic()
 
 
-def discard(folder: Path) -> None:
+def discard(folder: Path | None) -> None:
     """Once the model is saved. Anything else in the folder stays."""
-    if hosts.is_first() and folder.is_dir():
+    if folder and hosts.is_first() and folder.is_dir():
         for path in [*folder.glob(f"*{_SUFFIX}"), *folder.glob(".emulax-*.part")]:
             path.unlink()
         if not any(folder.iterdir()):

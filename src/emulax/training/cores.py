@@ -12,6 +12,7 @@ import jax
 from threadpoolctl import ThreadpoolController
 
 from emulax.training import hosts
+from emulax.training.stopping import Deadline
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
@@ -21,11 +22,8 @@ _worker = threading.local()
 
 
 def free_cores() -> int:
-    """The cores that this thread may use: one, if it is itself among several workers.
-
-    Several processes must do their shared work in the same order, so they have one too.
-    """
-    if getattr(_worker, "busy", False) or hosts.several():
+    """The cores that this thread may use: one, if it is itself among several workers."""
+    if getattr(_worker, "busy", False):
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -67,15 +65,15 @@ def one_blas_thread(function: Callable[Arguments, Result]) -> Callable[Arguments
 def in_parallel(
     work: Callable[[Item], Result],
     items: Iterable[Item],
-    *,
-    on_error: Callable[[], None] = lambda: None,
+    deadline: Deadline | None = None,
 ) -> list[Result]:
     """Map in threads; compiled JAX and LAPACK release the interpreter while they run.
 
-    `on_error` should make the running pieces return soon, since they are waited for.
+    Give the `deadline` of work that has one. After an error it expires, so that the running pieces
+    return soon. Several processes consult each other on it, so there the pieces take turns.
     """
     items = list(items)
-    if len(items) <= 1 or free_cores() == 1:
+    if len(items) <= 1 or free_cores() == 1 or (deadline and hosts.several()):
         return [work(item) for item in items]
     x64 = jax.enable_x64.value  # a new thread would not inherit it
 
@@ -88,6 +86,7 @@ def in_parallel(
         try:
             return list(pool.map(run, items))
         except BaseException:
-            on_error()
+            if deadline:
+                deadline.expire()
             pool.shutdown(cancel_futures=True)
             raise

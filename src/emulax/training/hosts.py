@@ -4,12 +4,15 @@ import contextlib
 import functools
 import importlib
 import ipaddress
+import os
 import socket
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from emulax.errors import FitError, InputError
 
@@ -29,10 +32,7 @@ def join(coordinator: str, processes: int, process_id: int) -> None:
     except OSError as error:
         raise InputError(f"Cannot find the coordinator {host}: {error.strerror}.") from error
     if ipaddress.ip_address(address).is_loopback:
-        # The CPUs' own channel would listen at the machine's name, and JAX has no option for it.
-        native = importlib.import_module("jaxlib._jax")
-        local = functools.partial(native.make_gloo_tcp_collectives, hostname=address)
-        vars(native)["make_gloo_tcp_collectives"] = local
+        _keep_local(str(address))
     _initialize(
         coordinator_address=coordinator,
         num_processes=processes,
@@ -43,11 +43,23 @@ def join(coordinator: str, processes: int, process_id: int) -> None:
 
 
 def join_slurm() -> None:
-    """As `join`, with what Slurm's environment says."""
+    """As `join`, with what Slurm's environment says. A step on one node stays on loopback."""
     try:
-        _initialize(cluster_detection_method="slurm")
+        place = {}
+        if os.environ["SLURM_STEP_NUM_NODES"] == "1":
+            _keep_local("127.0.0.1")
+            address = f"127.0.0.1:{2**16 - 1 - int(os.environ['SLURM_JOB_ID']) % 4096}"
+            place = {"coordinator_address": address, "coordinator_bind_address": address}
+        _initialize(cluster_detection_method="slurm", **place)
     except (ValueError, KeyError) as error:
         raise InputError("This is no Slurm job step. Start it with srun.") from error
+
+
+def _keep_local(address: str) -> None:
+    """The CPUs' own channel would listen at the machine's name, and JAX has no option for it."""
+    native = importlib.import_module("jaxlib._jax")
+    local = functools.partial(native.make_gloo_tcp_collectives, hostname=address)
+    vars(native)["make_gloo_tcp_collectives"] = local
 
 
 def _initialize(**place: object) -> None:
@@ -63,9 +75,14 @@ def several() -> bool:
     return jax.distributed.is_initialized() and jax.process_count() > 1
 
 
+def share() -> slice:
+    """This process's part of any list."""
+    return slice(jax.process_index(), None, jax.process_count()) if several() else slice(0, None, 1)
+
+
 def is_first() -> bool:
     """Only the first process logs and writes."""
-    return not several() or jax.process_index() == 0
+    return share().start == 0
 
 
 @contextlib.contextmanager
@@ -81,9 +98,23 @@ def together() -> Generator[None]:
         ) from error
 
 
-def gathered(value: float) -> np.ndarray:
-    """Each process's value, so that all can decide alike. All must ask, in the same order."""
+@functools.cache
+def _adder() -> tuple[NamedSharding, Callable]:
+    mesh = Mesh(list({each.process_index: each for each in jax.devices()}.values()), "host")
+    apart, whole = (NamedSharding(mesh, PartitionSpec(*axes)) for axes in (["host"], []))
+    return apart, jax.jit(functools.partial(jnp.sum, axis=0), out_shardings=whole)
+
+
+def summed(values: Any) -> np.ndarray:
+    """Over the processes, so that all can decide alike. All must ask, in the same order."""
+    values = np.asarray(values, float)
     if not several():
-        return np.array([value])
+        return values
+    apart, add = _adder()
     with together(), jax.enable_x64(True):
-        return np.ravel(multihost_utils.process_allgather(np.float64(value)))
+        return np.array(add(jax.make_array_from_process_local_data(apart, values[None])))
+
+
+def gathered(value: float) -> np.ndarray:
+    """Each process's value."""
+    return summed(np.where(np.arange(share().step) == share().start, value, 0))

@@ -2,6 +2,7 @@
 
 Each step is bent along the residuals' curvature (geodesic acceleration: Transtrum and Sethna,
 2012), which costs one more evaluation and follows a narrow valley several times further.
+Of several processes, each brings its own rows of the residuals.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from emulax.training.cores import free_cores, in_parallel
+from emulax.training.hosts import summed
 
 Residuals = Callable[[np.ndarray], np.ndarray]
 
@@ -23,7 +25,7 @@ def normal_matrix(jacobian: np.ndarray) -> np.ndarray:
     )
     for each in rest:
         first += each
-    return first
+    return summed(first)
 
 
 def damped_factor(normal: np.ndarray, damping: float) -> np.ndarray | None:
@@ -54,18 +56,17 @@ class LevenbergMarquardt:
         self, residuals: Residuals, point: np.ndarray, at_point: np.ndarray, jacobian: np.ndarray
     ) -> np.ndarray:
         """A point with a smaller sum of squares; or the same one, if none was found."""
-        normal, loss = normal_matrix(jacobian), at_point @ at_point
-        gradient, least = at_point @ jacobian, 1e-17 * np.trace(normal)
+        normal, loss = normal_matrix(jacobian), summed(at_point @ at_point)
+        gradient, least = summed(at_point @ jacobian), 1e-17 * np.trace(normal)
         for _ in range(_ATTEMPTS):
             if (factor := damped_factor(normal, self.damping)) is not None:
                 velocity = -solved(factor, gradient)
                 slope = (residuals(point + _PROBE * velocity) - at_point) / _PROBE
-                bend = -solved(factor, (slope - jacobian @ velocity) @ jacobian) / _PROBE
+                bend = -solved(factor, summed((slope - jacobian @ velocity) @ jacobian)) / _PROBE
                 if np.linalg.norm(bend) < np.linalg.norm(velocity):
                     new = residuals(candidate := point + velocity + bend)
-                    if new @ new < loss:
-                        promised = velocity @ (self.damping * velocity - gradient)
-                        kept = (loss - new @ new) / promised
+                    if (gain := float(loss - summed(new @ new))) > 0:
+                        kept = gain / (velocity @ (self.damping * velocity - gradient))
                         self.damping = max(
                             self.damping * (0.4 if kept > 0.75 else 0.8 if kept > 0.4 else 1.5),
                             least,

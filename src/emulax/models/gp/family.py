@@ -110,7 +110,7 @@ def fitted(kernel: kernels.AbstractKernel, data: Dataset, job: Job) -> GaussianP
         return learn(kernel, one.x, one.y[:, 0], seed=job.seed, deadline=deadline, starts=starts)
 
     with blas_threads(1):
-        learned = in_parallel(of_output, range(data.shape.outputs), on_error=deadline.expire)
+        learned = in_parallel(of_output, range(data.shape.outputs), deadline)
     return condition(
         [each.kernel for each in learned], [each.noise for each in learned], data.x, data.y
     )

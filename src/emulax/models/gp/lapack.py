@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from emulax.errors import FitError
+from emulax.training import hosts
 from emulax.training.cores import blas_threads, free_cores
 
 JITTER = 1e-12
@@ -33,7 +34,8 @@ def _routine(name: str) -> Callable[..., None]:
 def _call(name: str, matrix: np.ndarray, *flags: bytes, share: bool = True) -> bool:
     assert matrix.dtype == np.float64 and matrix.flags.c_contiguous
     size, info = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
-    with blas_threads(free_cores() if share and len(matrix) > 1500 else 1):
+    share = share and len(matrix) > 1500 and not hosts.several()  # all hosts must round alike
+    with blas_threads(free_cores() if share else 1):
         # NumPy's lower triangle is Fortran's upper.
         _routine(name)(b"U", *flags, size, matrix.ctypes, size, ctypes.byref(info))
     return info.value == 0

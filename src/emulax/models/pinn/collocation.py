@@ -10,6 +10,7 @@ from emulax.equations.tree import Node, Symbol
 from emulax.models.pinn.embedding import Embedding, encoded
 from emulax.models.pinn.jets import Axes, Jets
 from emulax.models.pinn.terms import Term, evaluated, steepness
+from emulax.training.hosts import summed
 
 _CORNER_REACH = 0.5
 
@@ -26,6 +27,11 @@ class System(NamedTuple):
         return [*self.problem.unknowns, *self.problem.estimates].index(
             leaf.name.removesuffix(" net")
         )
+
+    @property
+    def measured(self) -> np.ndarray:
+        """Which terms are measurements."""
+        return np.array([term.role == "data" for term in self.terms])
 
     @property
     def wanted(self) -> tuple[Axes, ...]:
@@ -51,11 +57,21 @@ def _rms(values: np.ndarray) -> float:
 
 
 class Collocation:
-    def __init__(self, system: System, jets: Jets, sites: dict[places.Draw, Sites]) -> None:
+    def __init__(
+        self,
+        system: System,
+        jets: Jets,
+        sites: dict[places.Draw, Sites],
+        share: slice = slice(None),
+    ) -> None:
+        """It works on that `share` of each term's points. `counts` are those of all."""
         self._system, self._jets, self.terms = system, jets, system.terms
         self.weights = np.ones(len(self.terms))
         problem, blocks = system.problem, {}
-        self._sides = [term.sides(problem, sites[term.draw]) for term in self.terms]
+        self.counts = np.array([places.count_of(sites[term.draw]) for term in self.terms])
+        self._sides = [
+            term.sides(problem, places.taken(sites[term.draw], share)) for term in self.terms
+        ]
         for term, sides in zip(self.terms, self._sides, strict=True):
             for side, own in enumerate(sides):
                 if (term.draw, side) not in blocks:
@@ -63,8 +79,7 @@ class Collocation:
         self._z, ends = np.vstack(list(blocks.values())), np.cumsum([0, *map(len, blocks.values())])
         self._blocks = dict(zip(blocks, map(slice, ends, ends[1:]), strict=True))
         ends = np.cumsum([0, *(places.count_of(sides[0]) for sides in self._sides)])
-        self.rows = list(map(slice, ends, ends[1:]))
-        self.count = int(ends[-1])
+        self.rows, self.sizes = list(map(slice, ends, ends[1:])), np.diff(ends)
         self._local = list(map(self._local_weights, self.terms))
 
     def _local_weights(self, term: Term) -> np.ndarray:
@@ -92,7 +107,7 @@ class Collocation:
         return evaluated(problem, roots, self._sides[index], outputs) * self._local[index]
 
     def _factor(self, index: int) -> float:
-        return self.weights[index] / np.sqrt(len(self._local[index]))
+        return self.weights[index] / np.sqrt(self.counts[index])
 
     def residuals(self, vector: np.ndarray) -> np.ndarray:
         values = self._jets.values(vector, self._z)
@@ -118,12 +133,16 @@ class Collocation:
             for side, own in enumerate(shares):
                 mixes[side].append((self._z[self._blocks[term.draw, side]], own))
         z, shares = map(np.concatenate, zip(*mixes[0], *mixes[1], strict=True))
-        jacobian, count = np.empty((len(z), len(vector))), self.count
+        jacobian, count = np.empty((len(z), len(vector))), self.sizes.sum()
         self._jets.rows(vector, z, np.nan_to_num(shares), jacobian)
         for term, rows, own in zip(self.terms, self.rows, residuals, strict=True):
             if term.role == "interface":  # the far side's rows follow all others
                 jacobian[rows] += jacobian[count : (count := count + len(own))]
-        return np.hstack(residuals), jacobian[: self.count]
+        return np.hstack(residuals), jacobian[: self.sizes.sum()]
+
+    def norms(self, array: np.ndarray) -> np.ndarray:
+        """Of each term's rows of the residuals or the Jacobian, over all processes."""
+        return np.sqrt(summed([np.linalg.norm(array[rows]) ** 2 for rows in self.rows]))
 
     def shares_near(self, measures: list[Measure], embedding: Embedding) -> np.ndarray:
         """How much of the squared relative residual lies close to each of its corners."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 from emulax.equations import places
 from emulax.equations.calculus import evaluate
 from emulax.equations.problem import Problem, Sites

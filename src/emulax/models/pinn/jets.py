@@ -6,7 +6,7 @@ further compilation, and all share each derivative.
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
@@ -74,27 +74,31 @@ class Jets:
     def networks(self, vector: np.ndarray) -> Networks:
         return self._assembled(self._leaves(vector))
 
+    def _by_tile(self, work: Callable, vector: np.ndarray, size: int, *arrays: np.ndarray) -> list:
+        """Tiles of the arrays' rows are dealt out to the cores and devices."""
+        copies = [jax.device_put(self._leaves(vector), each) for each in jax.local_devices()]
+
+        def tile(start: int) -> Any:
+            rows = slice(start, start + size)
+            leaves = copies[start // size % len(copies)]
+            return work(rows, leaves, *(padded(each[rows], size) for each in arrays))
+
+        return in_parallel(tile, range(0, len(arrays[0]), size))
+
     def values(
         self, vector: np.ndarray, z: np.ndarray
     ) -> Float[np.ndarray, "points wanted outputs"]:
-        leaves = jax.device_put(self._leaves(vector))
+        def tile(rows: slice, *given: Any) -> np.ndarray:
+            return np.asarray(self._values(*given))[: len(z[rows])]
 
-        def tile(start: int) -> np.ndarray:
-            rows = z[start : start + _VALUE_TILE]
-            return np.asarray(self._values(leaves, padded(rows, _VALUE_TILE)))[: len(rows)]
-
-        return np.concatenate(in_parallel(tile, range(0, len(z), _VALUE_TILE)))
+        return np.concatenate(self._by_tile(tile, vector, _VALUE_TILE, z))
 
     def rows(self, vector: np.ndarray, z: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
         """Fill each row of `out` with the gradient of one point's mix of derivatives."""
-        leaves = jax.device_put(self._leaves(vector))
 
-        def tile(start: int) -> None:
-            own = slice(start, start + _ROW_TILE)
-            parts: Iterable[Any] = self._rows(
-                leaves, padded(z[own], _ROW_TILE), padded(shares[own], _ROW_TILE)
-            )
-            for part, (first, last) in zip(parts, itertools.pairwise(self._ends), strict=True):
-                out[own, first:last] = np.asarray(part).reshape(_ROW_TILE, -1)[: len(z[own])]
+        def tile(rows: slice, *given: Any) -> None:
+            spans = itertools.pairwise(self._ends)
+            for part, (first, last) in zip(self._rows(*given), spans, strict=True):
+                out[rows, first:last] = np.asarray(part).reshape(_ROW_TILE, -1)[: len(z[rows])]
 
-        in_parallel(tile, range(0, len(z), _ROW_TILE))
+        self._by_tile(tile, vector, _ROW_TILE, z, shares)

@@ -16,15 +16,16 @@ from emulax.equations.calculus import evaluate, expanded
 from emulax.equations.problem import Problem, Sites
 from emulax.equations.tree import Node, Symbol, symbols
 from emulax.errors import FitError
+from emulax.models.family import Job
 from emulax.models.pinn.collocation import System
 from emulax.models.pinn.embedding import corners_of, encoded
 from emulax.models.pinn.jets import Jets
+from emulax.models.pinn.journal import Journal
 from emulax.models.pinn.network import Factory, Networks, networks_for, widths_for
 from emulax.models.pinn.solver import Budget, Solver
 from emulax.models.pinn.terms import Trial, is_output, terms_of
 from emulax.models.pinn.trial import is_met, trial_of
 from emulax.settings.solvers import PINNSettings
-from emulax.training import Deadline
 from emulax.training.least_squares import damped_factor, normal_matrix
 
 _TRIAL_ROUNDS = 4
@@ -107,12 +108,11 @@ def solve(
     data: Sites | None,
     settings: PINNSettings,
     factory: Factory | None,
-    seed: int,
     seconds: float,
-    deadline: Deadline,
+    job: Job,
     watch: Any,
 ) -> Outcome:
-    """`watch` gets the form, the networks and the planned seconds of each round."""
+    """`watch` gets the form, and then what that of a `Budget` does."""
     trial = trial_of(problem, data, exact=settings.exact)
     form = Form(problem, places.switches(problem), trial)
     terms = terms_of(problem, trial, data, settings.sampling)
@@ -120,11 +120,11 @@ def solve(
     system = System(
         problem, form.switches, [t for t, done in zip(terms, met, strict=True) if not done]
     )
-    members, measured, doubts = [], [], {}
-    seeds = np.random.default_rng(seed).integers(2**31, size=settings.members).tolist()
+    members, measured, doubts, journal = [], [], {}, Journal(job.checkpoints)
+    seeds = np.random.default_rng(job.seed).integers(2**31, size=settings.members).tolist()
     for place, own_seed in enumerate(seeds):
-        own_deadline = deadline.share(1 / (len(seeds) - place))
-        budget = Budget(seconds / len(seeds), own_deadline, functools.partial(watch, form))
+        deadline = job.deadline.share(1 / (len(seeds) - place))
+        budget = Budget(seconds / len(seeds), deadline, journal, functools.partial(watch, form))
         solver = _trained(system, settings, factory, own_seed, budget)
         settings, others, gain = solver.settings, [solver.earlier], 1.0
         measured.append(solver.measured(solver.vector)[1])
@@ -190,15 +190,9 @@ def _posterior(system: System, result: Solver, seed: int) -> tuple[list, dict]:
 
     collocation, problem, rng = result.collocation, system.problem, np.random.default_rng(seed)
     residuals, jacobian = collocation.linearised(result.vector)
-    data = np.hstack(
-        [
-            residuals[rows]
-            for term, rows in zip(system.terms, collocation.rows, strict=True)
-            if term.role == "data"
-        ]
-    )
-    normal = normal_matrix(jacobian)
-    noise = max(data @ data / max(len(data) - len(problem.estimates), 1), 1e-15 * np.trace(normal))
+    normal, misfit = normal_matrix(jacobian), collocation.norms(residuals)[system.measured]
+    freedom = max(collocation.counts[system.measured].sum() - len(problem.estimates), 1)
+    noise = max(misfit @ misfit / freedom, 1e-15 * np.trace(normal))
     if (factor := damped_factor(normal / noise, 1.0)) is None:
         raise FitError("The solve did not converge: its residuals are not finite.")
     draws = solve_triangular(factor, rng.normal(size=(len(factor), _DRAWS)), trans="T", lower=True)

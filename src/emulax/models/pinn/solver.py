@@ -13,10 +13,11 @@ from emulax.models.pinn import sampling
 from emulax.models.pinn.collocation import Collocation, Measure, System
 from emulax.models.pinn.embedding import corners_of
 from emulax.models.pinn.jets import Jets
+from emulax.models.pinn.journal import Journal
 from emulax.models.pinn.network import Networks, widened
 from emulax.models.pinn.weighting import Weighting
 from emulax.settings.solvers import PINNSettings
-from emulax.training import Deadline
+from emulax.training import Check, Deadline, hosts
 from emulax.training.least_squares import LevenbergMarquardt
 
 MOST_WEIGHTS = 6000
@@ -30,8 +31,9 @@ class Budget:
 
     seconds: float
     deadline: Deadline
-    watch: Callable[[Networks, float], None]
-    """Gets the networks after each round, and its planned seconds."""
+    journal: Journal
+    watch: Callable[[Networks, float, Check], None]
+    """Gets the networks after each round, its planned seconds, and its worst residual."""
     spent: float = 0.0
 
     @property
@@ -65,12 +67,10 @@ class Solver:
             raise InputError(f"The network has {count:,} weights; the limit is {MOST_WEIGHTS:,}.")
         self._vectors, self.scores = [self.jets.start], [np.inf]
         self._sites = sampling.drawn(self._system, self.settings, count, self._rng)
-        self.collocation = Collocation(self._system, self.jets, self._sites)
 
     def _best(self) -> int:
         """With measurements the last, as the residuals alone do not tell."""
-        measured = any(term.role == "data" for term in self._system.terms)
-        return len(self.scores) - 1 if measured else int(np.argmin(self.scores))
+        return len(self.scores) - 1 if self._system.measured.any() else int(np.argmin(self.scores))
 
     @property
     def vector(self) -> np.ndarray:
@@ -101,15 +101,18 @@ class Solver:
     def advance(self) -> None:
         """Take one round, and decide what follows it."""
         budget, system = self._budget, self._system
-        self.collocation = Collocation(system, self.jets, self._sites)
-        vector = self._descended(self._vectors[-1])
+        self.collocation = Collocation(system, self.jets, self._sites, hosts.share())
+        self._optimizer.damping, self._weighting.trust, *rest = budget.journal.result(self._descent)
+        weights, vector = np.split(np.array(rest), [len(system.terms)])
+        self.collocation.weights = self._weighting.last = weights
         fresh, measures = self.measured(vector)
         pairs = zip(system.terms, measures, strict=True)
         self.scores.append(max(each.relative for term, each in pairs if term.role != "data"))
         self._vectors.append(vector)
-        cost = _STEPS * _step_seconds(self.collocation.count, len(vector))
+        cost = _STEPS * _step_seconds(self.collocation.counts.sum(), len(vector))
         budget.spent += cost
-        budget.watch(self.jets.networks(vector), cost)
+        check = Check(_STEPS * budget.journal.rounds, np.array(self.scores[-1:]), None, "solve")
+        budget.watch(self.jets.networks(vector), cost, check)
         if self.settings.sampling == "adaptive":
             self._sites = sampling.adapted(system, self._sites, fresh, measures, self._rng)
         else:
@@ -127,20 +130,22 @@ class Solver:
             self._begin(widened(networks, self.settings, self._widths.pop(0), self._rng))
             self._optimizer.damping *= 100
 
-    def _descended(self, vector: np.ndarray) -> np.ndarray:
-        collocation = self.collocation
+    def _descent(self) -> np.ndarray:
+        """All that a round's steps change: damping, trust, the terms' weights and the vector."""
+        collocation, vector, self._optimizer.factor = self.collocation, self._vectors[-1], None
         for step in range(_STEPS):
             residuals, jacobian = collocation.linearised(vector)
             if step == 0:
-                collocation.weights = self._weighting.weights(collocation.rows, residuals, jacobian)
+                collocation.weights = self._weighting.weights(collocation, residuals, jacobian)
                 for rows, weight in zip(collocation.rows, collocation.weights, strict=True):
                     residuals[rows] *= weight
                     jacobian[rows] *= weight
             vector = self._optimizer.step(collocation.residuals, vector, residuals, jacobian)
             if self._budget.deadline.passed():
                 break
-        self._weighting.review(collocation.rows, residuals, jacobian, self._optimizer.factor)
-        return vector
+        if self._optimizer.factor is not None:
+            self._weighting.review(collocation, residuals, jacobian, self._optimizer.factor)
+        return np.r_[self._optimizer.damping, self._weighting.trust, collocation.weights, vector]
 
 
 def _step_seconds(rows: int, weights: int) -> float:

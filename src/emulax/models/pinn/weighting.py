@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from emulax.models.pinn.collocation import System
+from emulax.models.pinn.collocation import Collocation, System
+from emulax.training.hosts import summed
 from emulax.training.least_squares import solved
 
 
@@ -11,37 +12,28 @@ class Weighting:
     kernel balance of Wang, Yu and Perdikaris (2022). Measurements count by their noise."""
 
     def __init__(self, system: System) -> None:
-        self._data = np.array([term.role == "data" for term in system.terms])
-        self._estimates, self._trust = len(system.problem.estimates), 1.0
-        self._last: np.ndarray | None = None
+        self._data, self._estimates = system.measured, len(system.problem.estimates)
+        self.trust, self.last = 1.0, np.zeros(0)
 
-    def weights(self, rows: list[slice], residuals: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
+    def weights(self, own: Collocation, residuals: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
         """From the unweighted residuals. They change gradually."""
-        pulls = np.array([np.linalg.norm(jacobian[each]) for each in rows]) + 1e-150
-        weights = 1 / pulls if self._last is None else np.sqrt(self._last / pulls)
+        pulls = own.norms(jacobian) + 1e-150
+        self.last = np.sqrt(self.last / pulls) if len(self.last) else 1 / pulls
         if self._data.any():
-            noise = [np.linalg.norm(residuals[each]) for each in rows]
-            precision = self._data / (np.array(noise) + 1e-12 * pulls)
-            precision *= np.sqrt([each.stop - each.start for each in rows])
-            weights[self._data] = (self._trust * precision / np.linalg.norm(precision * pulls))[
-                self._data
-            ]
-        self._last = weights
-        return weights
+            precision = self._data / (own.norms(residuals) + 1e-12 * pulls) * np.sqrt(own.counts)
+            trusted = self.trust * precision / np.linalg.norm(precision * pulls)
+            self.last[self._data] = trusted[self._data]
+        return self.last
 
     def review(
-        self,
-        rows: list[slice],
-        residuals: np.ndarray,
-        jacobian: np.ndarray,
-        factor: np.ndarray | None,
+        self, own: Collocation, residuals: np.ndarray, jacobian: np.ndarray, factor: np.ndarray
     ) -> None:
         """Trust the measurements less, for as long as the physics bends to fit their noise."""
-        measured = np.repeat(self._data, [each.stop - each.start for each in rows])
-        if factor is not None and len(factor) == jacobian.shape[1] and measured.any():
-            some = jacobian[measured][:: 1 + measured.sum() // 200]
-            leverage = np.sum(some.T * solved(factor, some.T)) / len(some)
-            spare = leverage - self._estimates / measured.sum()
-            physics, data = (np.sum(residuals[each] ** 2) for each in (~measured, measured))
-            if physics < np.clip(3 * spare, 0.01, 0.5) * data:
-                self._trust *= 0.5
+        if not (count := own.counts[self._data].sum()):
+            return
+        measured = np.repeat(self._data, own.sizes)
+        some = jacobian[measured][:: 1 + count // 200]
+        leverage, rows = summed([np.sum(some.T * solved(factor, some.T)), len(some)])
+        spare, squares = leverage / rows - self._estimates / count, own.norms(residuals) ** 2
+        if squares[~self._data].sum() < np.clip(3 * spare, 0.01, 0.5) * squares[self._data].sum():
+            self.trust *= 0.5

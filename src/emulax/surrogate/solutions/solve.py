@@ -1,6 +1,7 @@
 """Solve an equation from its text."""
 
-import logging
+import functools
+import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -22,15 +23,15 @@ from emulax.errors import FitError, InputError, listed
 from emulax.models.pinn import solution
 from emulax.models.pinn.network import Factory, Networks
 from emulax.settings.solvers import PINNSettings
-from emulax.surrogate.order import Order, report_cut
+from emulax.surrogate.order import Order
 from emulax.surrogate.record import Record
 from emulax.surrogate.registry import Candidate
 from emulax.surrogate.solutions.surrogate import Solution
 from emulax.surrogate.solutions.verdict import estimates_of, verdict_of
+from emulax.surrogate.tracking import Tracking, digest
+from emulax.training import Check
 from emulax.training.cores import blas_threads
 from emulax.training.progress import progress_bar
-
-logger = logging.getLogger(__name__)
 
 USUAL_SECONDS = 240.0
 MOST_MEASUREMENTS = 10_000
@@ -53,6 +54,10 @@ def solve(
     time_limit: float | None = None,
     progress: bool = True,
     callback: Callable[[Callable[[np.ndarray], np.ndarray]], None] | None = None,
+    checkpoints: str | os.PathLike[str] | None = None,
+    checkpoint_seconds: float = 60.0,
+    resume: bool = False,
+    log: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Solution:
     """Solve equations with a physics-informed network. See docs/equations.md.
@@ -65,13 +70,13 @@ def solve(
         time_limit: Seconds.
         progress: Show a progress bar, on a terminal only.
         callback: Gets the solution so far after each round, as a function of rows of inputs.
+        checkpoints: With `checkpoint_seconds`, `resume` and `log`, as for `fit`.
         settings: As in docs/equations.md.
 
     Raises:
         FitError: It did not converge. The error's `surrogate` is the attempt.
     """
-    chosen = PINNSettings.parse(settings)
-    order = Order("pinn", chosen, seed, time_limit, progress).checked()
+    order = Order("pinn", PINNSettings.parse(settings), seed, time_limit, progress).checked()
     is_file = not isinstance(problem, Mapping)
     posed = problem_of(
         read_document(Path(problem)) if not isinstance(problem, Mapping) else problem
@@ -82,15 +87,34 @@ def solve(
         data = (Path(str(problem)).parent if is_file else Path()) / posed.document["data"]
     measured = None if data is None else _measurements(posed, data)
     check_posed(posed, [name for name in measured or () if name not in posed.ranges])
+
+    def known() -> dict[str, Any]:
+        text = {"text": json.dumps(posed.document, sort_keys=True)}
+        return {
+            "the problem": digest(text),
+            "the data": digest(measured or {}),
+            "own": bool(module),
+        }
+
+    work = functools.partial(_solved, posed, measured, module, callback)
+    surrogate = Tracking(checkpoints, checkpoint_seconds, resume, log).run(order, known, work)
+    if surrogate.verdict[surrogate.outputs[0]].trust == "none":
+        raise NotConvergedError(surrogate)
+    return surrogate
+
+
+def _solved(
+    posed: Problem, measured: Sites | None, module: Factory | None, callback: Any, order: Order
+) -> Solution:
     seconds, job = order.started(USUAL_SECONDS / 0.85)
 
     with (
         jax.enable_x64(True),
         blas_threads(1),
-        progress_bar("Solving", int(850 * seconds), show=progress) as advance,
+        progress_bar("Solving", int(850 * seconds), show=job.progress) as advance,
     ):
 
-        def watch(form: solution.Form, networks: Networks, cost: float) -> None:
+        def watch(form: solution.Form, networks: Networks, cost: float, check: Check) -> None:
             def so_far(x: np.ndarray) -> np.ndarray:
                 with jax.enable_x64(True):
                     return np.asarray(form.values(networks, jax.numpy.asarray(x, float)))
@@ -98,9 +122,11 @@ def solve(
             advance(int(1000 * cost))
             if callback:
                 callback(so_far)
+            for each in job.callbacks:
+                each(check, networks)
 
         outcome = solution.solve(
-            posed, measured, chosen, module, job.seed, 0.85 * seconds, job.deadline, watch
+            posed, measured, order.settings, module, 0.85 * seconds, job, watch
         )
         estimates = estimates_of(outcome)
     fields = [name for name, each in posed.estimates.items() if each.over]
@@ -111,28 +137,19 @@ def solve(
     worst = max(each["relative"] for each in outcome.residuals if each["role"] != "data")
     record = Record(
         model="pinn",
-        settings=asdict(chosen),
+        settings=asdict(order.settings),
         parts=[Candidate("pinn", "own network" * bool(module), outcome.settings)],
         seed=job.seed,
         stopped_by_time=job.deadline.cut_short,
         rows=places.count_of(measured) if measured else 0,
         ranges={name: list(limits) for name, limits in posed.ranges.items()},
-        unused={},
-        group=[],
         failed=dict.fromkeys(names, 0),
         validation={name: {"residual": worst} for name in names},
         verdict=dict.fromkeys(names, verdict),
-        candidates=[],
         samples={},
     )
     schema = Schema(tuple(map(Variable, posed.ranges)), tuple(map(Variable, names)))
-    surrogate = Solution(
-        schema, record, outcome.form, outcome.members, outcome.residuals, estimates
-    )
-    report_cut(record)
-    if verdict.trust == "none":
-        raise NotConvergedError(surrogate)
-    return surrogate
+    return Solution(schema, record, outcome.form, outcome.members, outcome.residuals, estimates)
 
 
 def _measurements(problem: Problem, data: Any) -> Sites:

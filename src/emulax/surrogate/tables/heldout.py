@@ -92,7 +92,7 @@ def cross_validate(
         for numbers in _rounds(len(folds), len(candidates)):
             slowest_first = sorted(alive, key=cost, reverse=True)
             tasks = [(candidate, fold) for fold in numbers for candidate in slowest_first]
-            in_parallel(attempt, tasks, on_error=job.deadline.expire)
+            in_parallel(attempt, tasks, job.deadline)
             alive = [candidate for candidate in alive if (candidate, 0) in trials]
             if later := len(folds) - numbers.stop:
                 errors = [
