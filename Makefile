@@ -11,9 +11,9 @@ demo: .venv/.installed
 test: .venv/.installed-dev
 	XLA_FLAGS="$(QUICK_XLA)" OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-# Every stored model with every feature, of which `test` takes a tenth.
+# Every model with every feature, of which `test` takes a tenth.
 conformance: .venv/.installed-dev
-	EMULAX_CROSS_ALL=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto tests/test_conformance.py
+	EMULAX_CROSS_ALL=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto tests/conformance
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .

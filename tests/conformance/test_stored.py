@@ -1,19 +1,16 @@
-"""Every stored model with every feature: it works, or is refused by name.
-
-By default each model meets a few features, in turn. `make conformance` crosses them all.
-"""
+"""Every stored model with every feature: it works, or is refused by name."""
 
 import copy
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from crossing import crossed
 from numpy.testing import assert_allclose
 
 import emulax
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.emx"))
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("*.emx"))
 OWN = {"extrapolate": True}
 
 
@@ -105,14 +102,8 @@ def damaged(model, tmp_path):
 STUDIES = {each.__name__: each for each in (sensitivity, propagate, optimize, suggest, infer)}
 FEATURES = {name: exported(name) for name in ("onnx", "stablehlo")} | {"report": report}
 FEATURES |= {name: study(name) for name in STUDIES} | {"copy": copied, "damage": damaged}
-CASES = [
-    pytest.param(path, check, id=f"{path.stem}-{name}")
-    for row, path in enumerate(FIXTURES)
-    for column, (name, check) in enumerate(FEATURES.items())
-    if os.environ.get("EMULAX_CROSS_ALL") or (row - column) % len(FEATURES) == 0
-]
 
 
-@pytest.mark.parametrize(("path", "check"), CASES)
+@pytest.mark.parametrize(("path", "check"), crossed({f.stem: f for f in FIXTURES}, FEATURES))
 def test_every_model_with_every_feature(path, check, tmp_path):
     check(emulax.load(path), tmp_path)

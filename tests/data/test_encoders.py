@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from emulax.data.basis import Basis
-from emulax.data.encoders import Scaler, input_scaler, one_hot
+from emulax.data.encoders import Scaler, input_scaler
 from emulax.data.splits import copies, folds, groups_of
+from emulax.data.values import one_hot
 
 POWERS = np.array([1, 0.5, 0.25, 0])
 RUNS = np.exp(np.random.default_rng(0).normal(size=(50, 4)))

@@ -3,10 +3,12 @@ import re
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import sync_playwright
+from scipy.special import ndtr
 
 import emulax
 from emulax.reports import live
@@ -99,6 +101,18 @@ def test_the_page_runs_each_family(browser, monkeypatch, name, most):
         assert_allclose(found[2] - found[1], wanted[0][2] - wanted[0][1], rtol=0.3)
     else:
         assert_allclose(found, np.ravel(wanted), rtol=1e-8)
+
+
+def test_an_interpolated_band_holds_as_much_as_the_true_one(quick_fit):
+    x, new = np.split(np.random.default_rng(0).random((900, 4)), [300])
+    model = quick_fit(x, np.sin(3 * x).prod(axis=1), transform="none")
+    true, spread = model.predict(new).distribution, live._interpolated_spread(model)
+    with jax.enable_x64(True):
+        encoded = model.pipeline.entrance.encoded(new)
+        shown = jax.vmap(spread)(encoded[:, None], true.location[:, None])[:, 0]
+    assert np.mean(2 * ndtr(1.645 * np.array(shown) / true.spread) - 1) == pytest.approx(
+        0.9, abs=0.02
+    )
 
 
 def test_the_learning_curve_tells_whether_runs_help(tmp_path):

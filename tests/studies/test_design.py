@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,19 @@ def test_a_hypercube_has_a_run_in_each_slice_and_beats_plain_ones():
     assert_array_equal(np.sort(x * 20, axis=0).astype(int).T, [range(20)] * 2)
     plain = [qmc.discrepancy(qmc.LatinHypercube(2, seed=s).random(20)) for s in range(30)]
     assert qmc.discrepancy(x) < min(plain)
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 2), (2, 3), (25, 3), (80, 6)])
+def test_a_hypercube_is_as_even_as_scipys(count, size):
+    x = emulax.design({f"x{place}": [0, 1] for place in range(size)}, count).to_numpy()
+    assert_array_equal(np.sort(x * count, axis=0).astype(int).T, [range(count)] * size)
+    peer = qmc.LatinHypercube(size, optimization="random-cd", seed=0).random(count)
+    assert count < 3 or qmc.discrepancy(x) < qmc.discrepancy(peer)
+
+
+def test_planning_and_help_do_not_wait_for_jax():
+    script = "import sys, emulax.cli; emulax.design({'a': [0, 1]}, 3); emulax.run; "
+    subprocess.run([sys.executable, "-c", script + "assert 'jax' not in sys.modules"], check=True)
 
 
 @pytest.mark.parametrize(

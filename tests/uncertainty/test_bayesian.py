@@ -65,7 +65,15 @@ def test_a_bayesian_mlp_tells_its_doubt_from_the_noise():
     assert_allclose(np.hypot(doubt, noise), found.std["y"])
     means = [each.predict({"x": 5.0}).mean["y"][0] for each in model.each_member()]
     assert np.mean(means) == pytest.approx(found.mean["y"][1]) and means[0] != means[1]
-    assert not model.subset([1]).predict({"x": 0.0}).calibrated()["y"]
+
+
+def test_one_member_gets_intervals_of_its_own():
+    """Without noise, the members' disagreement is most of the ensemble's error bar."""
+    x, new = np.random.default_rng(0).random((2, 600, 3))
+    sizes = {"members": 4, "width": 16, "depth": 2, "steps": 300, "transform": "none"}
+    model = emulax.fit(x, np.sin(4 * x).prod(axis=1), model="mlp", **sizes)
+    for each in model.each_member():
+        assert 0.84 < each.evaluate(new, np.sin(4 * new).prod(axis=1))["y"]["coverage"] < 0.96
 
 
 @pytest.mark.parametrize("method", ["variational", "stein"])

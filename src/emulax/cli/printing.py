@@ -97,7 +97,7 @@ def print_verdicts(model: "Surrogate") -> None:
             f"{trust.count('limited'):,} with care, and do not trust {trust.count('none'):,}. "
             "`emulax inspect` scores each. The worst:"
         )
-        names = sorted(names, key=lambda name: model.validation[name].get("r2") or 1)[:3]
+        names = model.worst_first()[:3]
     for name in names:
         text = printable(f"{name}: {model.verdict[name]}")
         print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 from emulax.errors import InputError
 
 _MOVE = re.compile(r"\s*(shift|rotate|turn|flip)\s*(?:\(\s*([\w.]*)\s*\))?\s*")

@@ -5,7 +5,7 @@ from typing import Self
 import equinox as eqx
 import numpy as np
 
-from emulax.data.encoders import Values
+from emulax.data.values import Values
 
 MOST_MODES = 24
 

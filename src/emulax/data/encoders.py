@@ -9,18 +9,11 @@ from typing import Any, Self
 import equinox as eqx
 import numpy as np
 
+from emulax.data.values import Values, namespace
 from emulax.storage.arrays import Arrays
 from emulax.storage.trees import rebuilt
 
-Values = Any
-"""A NumPy or JAX array, with columns last."""
-
 _TINY = 1e-100
-
-
-def namespace(*arrays: Values) -> Any:
-    """JAX's array functions if any array is JAX's, else NumPy's."""
-    return next((a.__array_namespace__() for a in arrays if not isinstance(a, np.ndarray)), np)
 
 
 class Scaler(eqx.Module):
@@ -115,13 +108,3 @@ def input_scaler(x: np.ndarray, levels: tuple[int, ...]) -> Scaler:
     # A query may differ from a constant input; it should then be far away, not infinitely so.
     steady = np.where(scaler.scale == _TINY, np.abs(scaler.centre), scaler.scale)
     return eqx.tree_at(lambda each: each.scale, scaler, np.where(steady == 0, 1, steady))
-
-
-def one_hot(x: Values, levels: tuple[int, ...]) -> Values:
-    """Replace each column of codes by one column per label."""
-    if not any(levels):
-        return x
-    widths = np.maximum(levels, 1)
-    spread = x[:, np.repeat(np.arange(len(levels)), widths)]
-    label = np.concatenate([np.arange(width) for width in widths])
-    return namespace(x).where(np.repeat(levels, widths) > 0, spread == label, spread)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 
 TOUCH = 1e-6
 """As a share of the domain's size: closer than this to a boundary is on it."""

@@ -13,7 +13,8 @@ import jax
 import numpy as np
 
 from emulax.data import names
-from emulax.data.encoders import Scaler, Values, namespace
+from emulax.data.encoders import Scaler
+from emulax.data.values import Values, namespace
 from emulax.errors import InputError, suggestion
 
 _MOST_LEVELS = 12

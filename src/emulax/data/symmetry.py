@@ -11,8 +11,9 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data import names
-from emulax.data.encoders import Scaler, Values, input_scaler, namespace
+from emulax.data.encoders import Scaler, input_scaler
 from emulax.data.schema import Variable
+from emulax.data.values import Values, namespace
 from emulax.errors import InputError, suggestion
 
 MOST_ELEMENTS = 24

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
 from emulax.data.shapes import TOUCH, AbstractShape, Geometry
+from emulax.data.values import Values, namespace
 from emulax.equations.tree import Node, symbol
 
 Sites = dict[str, Any]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 from emulax.kernels.base import AbstractKernel, Points
 
 Augmentation = Callable[[Values], Values]

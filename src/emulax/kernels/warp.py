@@ -6,7 +6,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import namespace
+from emulax.data.values import namespace
 from emulax.kernels.base import AbstractKernel, Parameter, Points
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import equinox as eqx
 from jaxtyping import Float
 
-from emulax.data.encoders import Values
 from emulax.data.fields.coder import Examples, Inputs
 from emulax.data.fields.domains import Domain
+from emulax.data.values import Values
 from emulax.models.family import Job
 from emulax.storage.arrays import Arrays
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emulax.data.dataset import Dataset, Shape
-from emulax.data.encoders import Values, namespace, one_hot
+from emulax.data.values import Values, namespace, one_hot
 from emulax.models.family import AbstractFamily, Job
 from emulax.storage.arrays import Arrays
 from emulax.storage.trees import rebuilt

@@ -11,12 +11,12 @@ from jaxtyping import Float
 
 from emulax.data.basis import MOST_MODES, Basis
 from emulax.data.dataset import Dataset, Shape
-from emulax.data.encoders import Values, namespace
 from emulax.data.fields.coder import Examples, Inputs
 from emulax.data.fields.domains import Domain
 from emulax.data.fields.runs import chunks
 from emulax.data.gaps import filled
 from emulax.data.splits import sample
+from emulax.data.values import Values, namespace
 from emulax.errors import InputError
 from emulax.models.family import AbstractFamily, Job
 from emulax.models.fields import AbstractFieldFamily, AbstractFieldModel, Outputs, Plan, Reach

@@ -3,6 +3,7 @@
 import base64
 import gzip
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from emulax.data.values import Values
 from emulax.exports.graph import Graph, Tensor, Unsupported
 from emulax.exports.translation import translated
 from emulax.reports.sections import shown, titled
@@ -95,19 +97,32 @@ def _program(
 
 
 def _interpolated_spread(model: Any) -> Callable[[Array, Array], Array]:
-    """A large process's variance takes megabytes. Its values between runs stand in for it."""
+    """A large process's variance takes megabytes. Its values at some points stand in for it.
+
+    They are scaled so that, at other such points, the band holds as much as the true one does.
+    """
     runs, rng = model.record.samples["training.x"], np.random.default_rng(0)
-    near, first, second = runs[rng.integers(len(runs), size=(3, ANCHORS))]
+    near, first, second = runs[rng.integers(len(runs), size=(3, 2 * ANCHORS))]
     moved = (near + 0.15 * (first - second)).clip(runs.min(axis=0), runs.max(axis=0))
+    response = response_of(model)
+    anywhere = response.space.at(rng.random((2 * ANCHORS, len(response.space.free))))
     x = np.where(model.schema.levels, near, moved)
-    anchors = model.pipeline.entrance.encoded(x)
-    logs = np.log(moments(model.pipeline.model, anchors).variance)
+    x = np.where(response.in_range(anywhere)[:, None], anywhere, x)
+    points = model.pipeline.entrance.encoded(x)
+    anchors, others = np.split(points, 2)
+    logs, true = np.split(np.log(moments(model.pipeline.model, points).variance), 2)
     logs = np.maximum(logs, np.quantile(logs, 0.1, axis=0))  # some lie all but on a run
 
+    def guess(point: Values) -> Values:
+        weights = 1 / (((point - anchors) ** 2).sum(axis=1) + 0.01) ** 4
+        return weights @ logs / weights.sum()
+
+    squares = np.exp(true - list(map(guess, others))) * rng.normal(size=(16, len(true), 1)) ** 2
+    factor = np.quantile(squares, 0.9, axis=(0, 1)) / NormalDist().inv_cdf(0.95) ** 2
+
     def spread(encoded: Array, location: Array) -> Array:
-        weights = 1 / (jnp.sum((encoded - anchors) ** 2, axis=1) + 0.01) ** 4
-        variance = jnp.exp(weights @ logs / weights.sum())[None]
         calibration = jax.tree.map(jnp.asarray, model.pipeline.calibration)
+        variance = factor * jnp.exp(guess(encoded))[None]
         return calibration.spread(encoded, Moments(location, variance, 0))
 
     return spread

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from emulax.errors import InputError, printable
 from emulax.reports import analysis, fields, heldout, live
-from emulax.reports.sections import MOST_OUTPUTS, Listing, Section, titled, worst_first
+from emulax.reports.sections import MOST_OUTPUTS, Listing, Section, titled
 from emulax.storage.atomic import check_writable, replacing
 from emulax.surrogate.surrogate import Model, Surrogate, as_surrogate
 from emulax.surrogate.verdict import ADVICE
@@ -73,7 +73,7 @@ def report(model: Model, path: str | os.PathLike[str], *, learning_curve: bool =
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page. End the name {path.name} in .html.")
     check_writable(path, [] if model is surrogate else [str(model)])
-    names = surrogate.outputs if len(surrogate.outputs) <= _MOST_LISTED else worst_first(surrogate)
+    names = surrogate.outputs if len(surrogate.outputs) <= _MOST_LISTED else surrogate.worst_first()
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("emulax.reports", "assets"), autoescape=True, finalize=_cell
     )

@@ -34,15 +34,7 @@ def titled(variable: Any) -> str:
     return with_unit(variable.name, variable.unit)
 
 
-def worst_first(model: Any) -> list[str]:
-    def rank(name: str) -> tuple:
-        trust = ("none", "limited", "good").index(model.verdict[name].trust)
-        return trust, model.validation[name].get("r2") or 1
-
-    return sorted(model.outputs, key=rank)
-
-
 def shown(model: Any) -> dict[int, Any]:
     """By position: all of a few outputs, or else the worst."""
-    names = worst_first(model)[:MOST_OUTPUTS]
+    names = model.worst_first()[:MOST_OUTPUTS]
     return {i: each for i, each in enumerate(model.schema.outputs) if each.name in names}

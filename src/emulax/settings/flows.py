@@ -1,7 +1,7 @@
 """The settings of a normalizing flow."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from emulax.errors import InputError
 from emulax.settings.base import setting
@@ -10,6 +10,13 @@ from emulax.settings.models import TableSettings
 
 @dataclass(frozen=True, kw_only=True)
 class FlowSettings(TableSettings):
+    usual_search: ClassVar = {
+        "learning_rate": "0.001..0.02",
+        "width": "16..128",
+        "layers": "1..6",
+        "bins": "4..16",
+    }
+
     bounds: str | None = setting(None, "Limits of outputs, such as a: 0..100; b: 1..; c: ..")
     architecture: Literal["autoregressive", "coupling"] | None = setting(
         None, "autoregressive or coupling; auto is the first up to 8 dimensions."

@@ -1,7 +1,7 @@
 """The settings of each model."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from emulax.errors import InputError, suggestion
 from emulax.settings.base import Settings, setting
@@ -12,6 +12,9 @@ KERNEL_NAMES = ("rbf", "matern52", "matern32", "matern12", "linear", "periodic",
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings(Settings):
     """What every model takes."""
+
+    usual_search: ClassVar[dict[str, str]] = {}
+    """What `tune` tries unless it is told otherwise."""
 
     diverged: Literal["drop", "keep"] = setting(
         "drop", "What to do with runs that look diverged: drop or keep."
@@ -71,6 +74,11 @@ class LinearSettings(TableSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class GPSettings(TableSettings, ImageSettings):
+    usual_search: ClassVar = {
+        "kernel": "rbf,matern52,matern32,matern52+matern12,nngp",
+        "warp": "true,false",
+    }
+
     kernel: str | None = setting(None, f"Sums and products of {', '.join(KERNEL_NAMES)}.")
     warp: bool | None = setting(None, "Learn a warp of each input.")
 
@@ -92,6 +100,8 @@ class GPSettings(TableSettings, ImageSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class CokrigingSettings(GPSettings):
+    usual_search: ClassVar = {}
+
     fidelity: str = setting("", "The column of each run's fidelity, or COLUMN=BEST.")
     gradients: bool = setting(False, "Learn from columns of derivatives, such as dy_dx.")
 
@@ -126,6 +136,8 @@ class SparseGPSettings(GPSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class NNGPSettings(SparseGPSettings):
+    usual_search: ClassVar = {"depth": "1..8", "activation": "relu,erf,gelu", "kernel": "nngp,ntk"}
+
     sparse: bool | None = setting(None, "Use inducing points; auto does above 12,000 runs.")
     architecture: Literal["dense", "cnn", "resnet"] = setting("dense", "dense, cnn or resnet.")
     depth: int = setting(3, "Hidden layers, or residual blocks.", least=1, most=100)
@@ -152,6 +164,13 @@ class NNGPSettings(SparseGPSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class MLPSettings(TableSettings, BayesianSettings):
+    usual_search: ClassVar = {
+        "learning_rate": "0.001..0.04",
+        "width": "16..128",
+        "depth": "1..4",
+        "weight_decay": "0.001..0.3",
+    }
+
     members: int = setting(5, "Networks in the ensemble.", least=1, most=256)
     width: int = setting(64, "Units in each hidden layer.", least=1, most=4096)
     depth: int = setting(3, "Hidden layers.", least=1, most=32)
@@ -168,6 +187,8 @@ class MLPSettings(TableSettings, BayesianSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class CNNSettings(ImageSettings, BayesianSettings):
+    usual_search: ClassVar = {"learning_rate": "0.001..0.02", "width": "8..32"}
+
     members: int = setting(4, "Networks in the ensemble.", least=1, most=256)
     width: int = setting(16, "Channels of the first convolution.", least=1, most=512)
     depth: int | None = setting(None, "Convolutions; auto halves to 8 pixels.", least=1, most=10)

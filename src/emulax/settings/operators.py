@@ -1,7 +1,7 @@
-"""The settings of each neural operator. docs/fields.md has what `auto` comes to."""
+"""The settings of each neural operator. docs/operators.md has what `auto` comes to."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from emulax.settings.base import setting
 from emulax.settings.models import BayesianSettings, FieldSettings
@@ -9,6 +9,8 @@ from emulax.settings.models import BayesianSettings, FieldSettings
 
 @dataclass(frozen=True, kw_only=True)
 class OperatorSettings(FieldSettings, BayesianSettings):
+    usual_search: ClassVar = {"learning_rate": "0.001..0.02", "width": "8..48", "depth": "2..5"}
+
     members: int = setting(1, "Networks in the ensemble.", least=1, most=64)
     width: int | None = setting(
         None, "Channels, or units in each hidden layer.", least=1, most=1024

@@ -10,11 +10,11 @@ import numpy as np
 
 from emulax.data.queries import query
 from emulax.data.readers import read_table
-from emulax.data.samplers import unit_points
 from emulax.data.splits import repeats
 from emulax.data.summaries import without_summaries
 from emulax.errors import InputError, suggestion
 from emulax.studies.arguments import counted, generator
+from emulax.studies.hypercube import hypercube
 from emulax.studies.spaces.marginals import Choice, Distributed
 from emulax.studies.spaces.reading import Given, read_space
 from emulax.studies.spaces.space import Space
@@ -28,7 +28,7 @@ METHODS = ("lhs", "sobol", "factorial")
 MOST_RUNS = 1_000_000
 MOST_VALUES = 50_000_000
 _MOST_SPREAD = 5000
-"""Runs that are picked or arranged one by one, which costs their number squared."""
+"""Runs that are picked one by one, which costs their number squared."""
 
 
 def design(
@@ -87,7 +87,7 @@ def spread(
     few = count <= _MOST_SPREAD
     if not len(earlier) and not (space.constraints and method == "lhs" and few):
         plain = method == "sobol" or space.constraints
-        x = space.at(space.draw(count, rng) if plain else _hypercube(count, len(space.free), rng))
+        x = space.at(space.draw(count, rng) if plain else hypercube(count, len(space.free), rng))
         if len(fresh(x, earlier)) == count:
             return x
     # Among only a few times as many, the farthest are not all at the edges.
@@ -111,14 +111,6 @@ def farthest(points: np.ndarray, taken: np.ndarray, count: int) -> list[int]:
         gaps = np.minimum(gaps, np.sum((points - points[picked[-1]]) ** 2, axis=1))
         gaps[picked[-1]] = -1
     return picked
-
-
-def _hypercube(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    from scipy.stats import qmc
-
-    if count * size > 4 * _MOST_SPREAD or count > _MOST_SPREAD or size == 1 or count < 3:
-        return unit_points("lhs", count, size, rng)
-    return qmc.LatinHypercube(size, optimization="random-cd", seed=rng).random(count)
 
 
 def _factorial(space: Space, levels: int | None, most: int) -> np.ndarray:

@@ -1,9 +1,11 @@
 """The response of each kind of surrogate."""
 
 import functools
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -15,6 +17,7 @@ from emulax.studies.response import AbstractResponse, Belief, Combined, refuse_u
 from emulax.surrogate.fields.function import means, shape_of
 from emulax.surrogate.rows import Query
 from emulax.surrogate.surrogate import Surrogate
+from emulax.surrogate.tables.pipeline import Pipeline
 from emulax.uncertainty.model import Chunked, moments
 from emulax.uncertainty.predictive import stretched
 
@@ -25,40 +28,39 @@ def _table_means(pipeline: Any, x: Array) -> Array:
     return pipeline.answer(x).mean
 
 
-def _table_belief(pipeline: Any, x: Array) -> tuple[Belief, Array]:
-    """And the factor by which calibration widens the model's own errors."""
-    answer = pipeline.answer(x)
-    stretch = stretched(np.full(1, _NINETY), pipeline.calibration.slopes) / _NINETY
-    factor = answer.spread * stretch / jnp.sqrt(answer.model_variance + answer.noise_variance)
-    parts = (factor * jnp.sqrt(each) for each in (answer.model_variance, answer.noise_variance))
-    return Belief(answer.location, *parts, answer.in_range), factor
-
-
 class TableResponse(AbstractResponse):
     """Its own scale is the encoded one, where a normal matches the calibrated 90% interval."""
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self._pipeline, self.noise_size = model.pipeline, self.size
+        self._answer = Chunked(Pipeline.answer, model.pipeline, (256,))
 
     @property
     def input_scaler(self) -> Scaler:
         return self._pipeline.entrance.inputs
 
     @functools.cached_property
-    def means(self) -> Chunked:
+    def means(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Leaving the variance out takes another compilation, which only large models repay."""
+        if sum(each.nbytes for each in jax.tree.leaves(self._pipeline.model)) < 2**20:
+            return lambda x: self._answer(x).mean
         return Chunked(_table_means, self._pipeline, (256,))
 
-    @functools.cached_property
-    def _beliefs(self) -> Chunked:
-        return Chunked(_table_belief, self._pipeline, (256,))
+    def _calibrated(self, x: np.ndarray) -> tuple[Belief, np.ndarray]:
+        """And the factor by which calibration widens the model's own errors."""
+        answer = self._answer(x)
+        stretch = stretched(np.full(1, _NINETY), self._pipeline.calibration.slopes) / _NINETY
+        factor = answer.spread * stretch / np.sqrt(answer.model_variance + answer.noise_variance)
+        parts = (factor * np.sqrt(each) for each in (answer.model_variance, answer.noise_variance))
+        return Belief(answer.location, *parts, answer.in_range), factor
 
     def belief(self, x: np.ndarray) -> Belief:
-        return self._beliefs(x)[0]
+        return self._calibrated(x)[0]
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         encoded = self._pipeline.entrance.encoded(x)
-        return self._beliefs(x)[1] * self._pipeline.model.deviations(encoded, count, rng)
+        return self._calibrated(x)[1] * self._pipeline.model.deviations(encoded, count, rng)
 
     def raw(self, own: np.ndarray) -> np.ndarray:
         return self._pipeline.outputs.decode(own)
@@ -119,8 +121,11 @@ class FlowResponse(AbstractResponse):
         return Belief(means.mean(0), means.std(0), np.sqrt(variances.mean(0)), in_range)
 
     @functools.cached_property
-    def means(self) -> Any:
+    def means(self) -> Callable[[np.ndarray], np.ndarray]:
         return lambda x: self._members(x)[0].mean(axis=0)
+
+    def in_range(self, x: np.ndarray) -> np.ndarray:
+        return self.model.entered(x)[1]
 
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         means = self._members(x)[0]
@@ -160,7 +165,7 @@ class FieldResponse(AbstractResponse):
         return jnp.hstack([each.reshape(len(x), -1) for each in outputs.values()]).astype(float)
 
     @functools.cached_property
-    def means(self) -> Chunked:
+    def means(self) -> Callable[[np.ndarray], np.ndarray]:
         rows = int(np.clip(2**17 // self.size, 1, 256))
         return Chunked(lambda _, x: self.function(x), None, (rows,))
 

@@ -59,7 +59,7 @@ def optimize(
 
     def assessed(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = own.at(unit.reshape(-1, size))
-        y, inside = response.means(x), response.belief(x).in_range
+        y, inside = response.means(x), response.in_range(x)
         shares.append(1 - inside.mean())
         trusted = (inside & (neighbours.success(x) >= 0.5)) | extrapolate
         violation = own.violation(x) + goals.violation(response.named(x, y)) + 1e50 * ~trusted

@@ -4,6 +4,7 @@ import abc
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -79,11 +80,14 @@ class AbstractResponse(abc.ABC):
         return self.model.means(x).reshape(len(x), -1)
 
     @functools.cached_property
-    def means(self) -> Chunked:
+    def means(self) -> Callable[[np.ndarray], np.ndarray]:
         return Chunked(lambda _, x: self.function(x), None, (256,))
 
     @abc.abstractmethod
     def belief(self, x: np.ndarray) -> Belief: ...
+
+    def in_range(self, x: np.ndarray) -> np.ndarray:
+        return self.belief(x).in_range
 
     @abc.abstractmethod
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -51,7 +51,7 @@ def suggest(
         raise InputError("A solution has no runs to add to. Solve it again with a lower tolerance.")
     x = _batch(study, goals, count, points_in(pending, response.space))
     frame = pd.DataFrame(study.space.table(x).columns)
-    frame.attrs["out_of_range"] = reported(1 - response.belief(x).in_range.mean())
+    frame.attrs["out_of_range"] = reported(1 - response.in_range(x).mean())
     return frame
 
 

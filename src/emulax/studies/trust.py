@@ -57,11 +57,11 @@ class Coverage(NamedTuple):
         own, start, end = (
             np.where(log, np.log(np.maximum(each, 1e-300)), each) for each in (x, low, high)
         )
-        outside = beyond = ~response.belief(x).in_range
+        outside = beyond = ~response.in_range(x)
         if outside.any():
             moved = 0.9 * own + 0.05 * (start + end)
             moved = np.where(log, np.exp(log * moved), np.where(numeric, moved, x))
-            beyond = outside & ~response.belief(moved).in_range
+            beyond = outside & ~response.in_range(moved)
         far = np.abs(own - (start + end) / 2) > 0.55 * (end - start)
         past = far.mean(axis=0) > MOST_BEYOND / 4
         culprits = [

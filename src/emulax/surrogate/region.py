@@ -11,9 +11,10 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, Values, namespace, one_hot
+from emulax.data.encoders import Scaler
 from emulax.data.splits import sample
 from emulax.data.suspects import one_at_a_time
+from emulax.data.values import Values, namespace, one_hot
 
 MOST_RUNS = 2048
 

@@ -37,14 +37,12 @@ def subset(entries: dict[str, Any], arrays: Arrays, members: Iterable[int], like
             return np.concatenate(
                 array.reshape(count, len(array) // count, *array.shape[1:])[chosen]
             )
-        if name == "samples.held_out.scores":
-            return array[:, chosen]
-        return 0 * array if name == "calibration.rows" else array
+        return array[:, chosen] if name == "samples.held_out.scores" else array
 
     caveat = Verdict(
         "limited",
-        f"These are {len(chosen)} of {count} members. The scores and the calibration are those of "
-        "all, so these may be less accurate and too sure. Measure them with `evaluate`.",
+        f"These are {len(chosen)} of {count} members, and the scores are those of all. Fewer may "
+        "be less accurate, and of fields also too sure. Measure them with `evaluate`.",
     )
     entries["verdict"] = {
         name: own if own["trust"] == "none" else asdict(caveat)

@@ -51,6 +51,15 @@ class Surrogate(abc.ABC):
     def verdict(self) -> dict[str, Verdict]:
         return ByName(self.record.verdict)
 
+    def worst_first(self) -> list[str]:
+        """The outputs, by their verdicts and then their R2."""
+
+        def rank(name: str) -> tuple:
+            trust = list(ADVICE).index(self.record.verdict[name].trust)
+            return -trust, self.record.validation[name].get("r2") or 1
+
+        return sorted(self.outputs, key=rank)
+
     def __repr__(self) -> str:
         parts = " + ".join(part.label for part in self.record.parts)
         return f"<Surrogate of {listed(self.outputs)} from {listed(self.inputs)}: {parts}>"

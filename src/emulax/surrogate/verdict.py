@@ -1,8 +1,9 @@
 """Say in plain words how far each output can be trusted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -18,6 +19,17 @@ class Verdict:
     trust: Trust
     text: str
 
+    @classmethod
+    def of(
+        cls, measured: str, doubts: list[str], good: str = "Trust it where in_range is true."
+    ) -> Self:
+        advice = f"{ADVICE['limited']}." if doubts else good
+        return cls("limited" if doubts else "good", " ".join([measured, advice, *doubts]))
+
+    @classmethod
+    def against(cls, measured: str, reason: str, doubts: Sequence[str] = ()) -> Self:
+        return cls("none", " ".join([measured, f"{ADVICE['none']}: {reason}.", *doubts]).strip())
+
     def __str__(self) -> str:
         return self.text
 
@@ -30,7 +42,7 @@ def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
     """`caveats` are reasons for care that the scores cannot show."""
     rows, r2, coverage = int(scores["rows"] or 0), scores["r2"], scores["coverage"] or 0
     if rows == 0:
-        return Verdict("none", "Do not trust it: no run with this output could be held out.")
+        return Verdict.against("", "no run with this output could be held out")
     if r2 is None:
         return Verdict("good", "The same in every run, and predicted as that constant.")
     error = f"{scores['rmse']:.3g} {unit if unit != '-' else ''}".strip()
@@ -52,9 +64,8 @@ def judge(scores: Scores, unit: str, caveats: list[str]) -> Verdict:
     elif rows < 20:
         doubts.append("So few runs measure the error only roughly.")
     if r2 <= np.clip(8 / rows, 0.02, 0.7):  # by luck, pure noise seldom gets further
-        advice = "Do not trust it: nothing was learned, as the average run predicts about as well."
-        return Verdict("none", " ".join([measured, advice, *doubts]))
+        reason = "nothing was learned, as the average run predicts about as well"
+        return Verdict.against(measured, reason, doubts)
     if r2 < 0.9:
         doubts.insert(0, f"{1 - r2:.0%} of the variance is unexplained.")
-    advice = "Use it with care." if doubts else "Trust it where in_range is true."
-    return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))
+    return Verdict.of(measured, doubts)

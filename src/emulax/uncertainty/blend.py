@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import Values
-from emulax.uncertainty.model import AbstractModel, Moments, moments
+from emulax.data.values import Values
+from emulax.uncertainty.model import CHUNKS, AbstractModel, Chunked, Moments
 
 
 def mixed(parts: Sequence[Moments], weights: Values) -> Moments:
@@ -34,13 +35,17 @@ class Blend(AbstractModel):
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         if len(self.models) == 1:
             return self.models[0].deviations(x, count, rng)
-        means = np.stack([moments(model, x).mean for model in self.models])
+        means = Chunked(_means, self, CHUNKS[-1:])(x).swapaxes(0, 1)
         gaps = means - np.sum(self.weights[:, None] * means, axis=0)
         return sum(
             np.sqrt(weight)
             * (model.deviations(x, count, rng) + rng.normal(size=(count, 1, 1)) * gap)
             for model, weight, gap in zip(self.models, self.weights, gaps, strict=True)
         )
+
+
+def _means(blend: Blend, x: Array) -> Float[Array, "rows models outputs"]:
+    return jnp.stack([model.predict(x).mean for model in blend.models], axis=1)
 
 
 def blend_weights(

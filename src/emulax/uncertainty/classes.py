@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 
 
 def _features(scores: Values) -> Float[np.ndarray, "rows classes 2"]:

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emulax.data.batches import padded
-from emulax.data.encoders import Values
+from emulax.data.values import Values
 from emulax.training.cores import in_parallel
 
 CHUNKS = (1, 16, 256)

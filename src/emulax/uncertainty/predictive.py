@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulax.data.encoders import Scaler, Values, namespace
+from emulax.data.encoders import Scaler
+from emulax.data.values import Values, namespace
 
 LEVELS = np.array([0.0, 0.5, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
 KNOTS = np.array([NormalDist().inv_cdf(0.5 + level / 2) for level in LEVELS])

@@ -10,11 +10,12 @@ import numpy as np
 from jaxtyping import Float
 
 from emulax.data.batches import taken
-from emulax.data.encoders import Scaler, Values, input_scaler, namespace
+from emulax.data.encoders import Scaler, input_scaler
 from emulax.data.fields.domains import Domain, Points, coincide
 from emulax.data.fields.runs import Cases, FieldRuns, chunks
 from emulax.data.fields.transfer import carry
 from emulax.data.splits import sample
+from emulax.data.values import Values, namespace
 
 MOST_SENSORS = 2048
 _SAMPLE_VALUES = 16_000_000

@@ -7,8 +7,8 @@ from typing import Self
 import equinox as eqx
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
 from emulax.data.quadrature import axis_weights, cloud_weights, trapezoid
+from emulax.data.values import Values, namespace
 
 
 class Grid(eqx.Module):

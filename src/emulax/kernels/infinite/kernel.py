@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from emulax.data.encoders import Values
+from emulax.data.values import Values
 from emulax.kernels.base import AbstractKernel, Parameter, Points, logarithm
 from emulax.kernels.fence import fenced
 from emulax.kernels.infinite.expectations import BY_NAME

@@ -1,6 +1,7 @@
 """A Gaussian process conditioned on runs: one independent process per output."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from emulax.data.batches import padded
+from emulax.data.values import Values, namespace
 from emulax.kernels import AbstractKernel
 from emulax.models.gp import lapack
 from emulax.models.gp.evidence import EXACT_ROWS, learn, neighbourhoods
@@ -18,7 +20,7 @@ from emulax.models.gp.sampling import correlated
 from emulax.models.gp.tiles import Tiles, flatten
 from emulax.training import member, stack
 from emulax.training.cores import blas_threads, in_parallel
-from emulax.uncertainty.model import AbstractModel, Chunked, Moments
+from emulax.uncertainty.model import AbstractModel, Moments
 
 _WHITENER_ENTRIES = 2 * EXACT_ROWS**2
 
@@ -63,24 +65,24 @@ def _prepare(x: np.ndarray, output: Posterior) -> _Prepared:
         return _Prepared(np.asarray(output.kernel.split(x.reshape(-1, inputs))[1]), panels)
 
 
-def _against_runs(
-    kernel: AbstractKernel, prepared: _Prepared, x: Array
-) -> tuple[Float[Array, "runs rows"], list[Float[Array, "blocks height rows"]]]:
-    """The covariance of the runs with the queries, and the same whitened, in strips."""
-    kernel, points = kernel.split(x)
-    cross = kernel(prepared.points, points)
-    by_block = cross.reshape(len(prepared.panels[0]), -1, len(x))
-    return cross, [jnp.matmul(panel, by_block[:, : panel.shape[2]]) for panel in prepared.panels]
+def _whitened(prepared: _Prepared, cross: Values) -> list[Values]:
+    """The covariance of the runs with some queries, in strips of blocks by height by queries."""
+    by_block = cross.reshape(len(prepared.panels[0]), -1, cross.shape[1])
+    return [namespace(cross).matmul(each, by_block[:, : each.shape[2]]) for each in prepared.panels]
 
 
-def _explained(strips: list[Array]) -> Float[Array, "blocks rows"]:
-    return functools.reduce(jnp.add, (jnp.sum(strip**2, axis=1) for strip in strips))
+def _explained(strips: list[Values]) -> Float[Values, "blocks rows"]:
+    return functools.reduce(operator.add, ((strip**2).sum(axis=1) for strip in strips))
 
 
-def _best_block(parts: tuple, x: Array) -> tuple[Array, Float[Array, "rows size"]]:
-    strips = _against_runs(*parts, x)[1]
+def _best_block(
+    runs: np.ndarray, kernel: AbstractKernel, prepared: _Prepared, x: np.ndarray
+) -> tuple[np.ndarray, Float[np.ndarray, "rows size"]]:
+    """From the tiles that conditioning has compiled already."""
+    structure, vector = flatten(kernel)
+    strips = _whitened(prepared, Tiles(structure, runs.reshape(-1, x.shape[1]), x).matrix(vector))
     block = _explained(strips).argmax(axis=0)
-    return block, jnp.concatenate(strips, axis=1)[block, :, jnp.arange(len(x))]
+    return block, np.concatenate(strips, axis=1)[block, :, np.arange(len(x))]
 
 
 class GaussianProcess(AbstractModel):
@@ -97,9 +99,9 @@ class GaussianProcess(AbstractModel):
 
     def predict(self, x: Float[Array, "rows inputs"]) -> Moments:
         def of_output(output: Posterior, prepared: _Prepared) -> Moments:
-            cross, strips = _against_runs(output.kernel, prepared, x)
-            prior = output.kernel.diagonal(x)
-            left = prior - _explained(strips).max(axis=0)
+            kernel, points = output.kernel.split(x)
+            cross, prior = kernel(prepared.points, points), output.kernel.diagonal(x)
+            left = prior - _explained(_whitened(prepared, cross)).max(axis=0)
             return Moments(
                 output.alpha.ravel() @ cross,
                 output.scale * jnp.maximum(left, 1e-15 * prior),
@@ -113,7 +115,9 @@ class GaussianProcess(AbstractModel):
         draws = np.zeros((count, len(x), len(self.outputs.noise)))
         for column in range(draws.shape[2]):
             output, prepared = member((self.outputs, self.prepared), column)
-            block, whitened = Chunked(_best_block, (output.kernel, prepared))(x)
+            best = functools.partial(_best_block, self.x, output.kernel, prepared)
+            pieces = in_parallel(best, np.array_split(x, -(-len(x) // 512)))
+            block, whitened = map(np.concatenate, zip(*pieces, strict=True))
             for rows in (block == each for each in np.unique(block)):
                 draw = correlated(output.kernel, x[rows], whitened[rows], count, rng)
                 draws[:, rows, column] = np.sqrt(output.scale) * draw

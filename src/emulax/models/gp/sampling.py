@@ -1,19 +1,12 @@
 """Joint draws from a posterior, in time and memory linear in the number of queries."""
 
 import numpy as np
-from jaxtyping import Array
 
-from emulax.data.batches import padded
 from emulax.data.splits import sample
 from emulax.kernels import AbstractKernel
-from emulax.uncertainty.model import Chunked
+from emulax.models.gp.tiles import Tiles, diagonal, flatten
 
 EXACT_QUERIES = 2048
-
-
-def _cross(parts: tuple[AbstractKernel, Array], x: Array) -> tuple[Array, Array]:
-    kernel, anchors = parts
-    return kernel(x, anchors), kernel.diagonal(x)
 
 
 def correlated(
@@ -29,23 +22,21 @@ def correlated(
     covariance says, and the rest of their variance is independent.
     """
     anchors = sample(len(x), EXACT_QUERIES, rng)
-    room = max(16, 1 << (len(anchors) - 1).bit_length())
-    against_anchors = Chunked(_cross, (kernel, padded(x[anchors], room)))
-    known = whitened[anchors]
+    (structure, vector), known = flatten(kernel), whitened[anchors]
 
-    def posterior(rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        cross, prior = against_anchors(x[rows])
-        own = whitened[rows]
-        return cross[:, : len(anchors)] - own @ known.T, prior - np.sum(own**2, axis=1)
+    def posterior(rows: np.ndarray | slice) -> np.ndarray:
+        return Tiles(structure, x[rows], x[anchors]).matrix(vector) - whitened[rows] @ known.T
 
-    values, vectors = np.linalg.eigh(posterior(anchors)[0])
+    values, vectors = np.linalg.eigh(posterior(anchors))
     # The most negative eigenvalue shows how large the rounding errors are.
     kept = values > max(-2 * values[0], 1e-14 * values[-1])
-    to_normal = vectors[:, kept] / np.sqrt(values[kept])
-    normal, draws = rng.normal(size=(count, kept.sum())), []
-    for start in range(0, len(x), EXACT_QUERIES):
-        covariance, variance = posterior(slice(start, start + EXACT_QUERIES))
-        loadings = covariance @ to_normal
-        rest = np.sqrt(np.maximum(variance - np.sum(loadings**2, axis=1), 0))
+    normal = rng.normal(size=(count, kept.sum()))
+    if len(anchors) == len(x):
+        return normal * np.sqrt(values[kept]) @ vectors[:, kept].T
+    to_normal, draws = vectors[:, kept] / np.sqrt(values[kept]), []
+    variance = diagonal(kernel, x) - np.einsum("ij,ij->i", whitened, whitened)
+    for rows in (slice(i, i + EXACT_QUERIES) for i in range(0, len(x), EXACT_QUERIES)):
+        loadings = posterior(rows) @ to_normal
+        rest = np.sqrt(np.maximum(variance[rows] - np.sum(loadings**2, axis=1), 0))
         draws.append(normal @ loadings.T + rest * rng.normal(size=(count, len(rest))))
     return np.hstack(draws)

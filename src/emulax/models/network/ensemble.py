@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import one_hot
+from emulax.data.values import one_hot
 from emulax.uncertainty.model import CHUNKS, AbstractModel, Chunked, Moments
 
 

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from emulax.data.dataset import Dataset, Shape
-from emulax.data.encoders import one_hot
 from emulax.data.splits import folds
+from emulax.data.values import one_hot
 from emulax.models.family import AbstractFamily, Job
 from emulax.models.network.ensemble import Ensemble, gaussian_loss
 from emulax.nn import MLP

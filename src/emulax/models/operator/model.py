@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import one_hot
 from emulax.data.fields.coder import Example, Inputs
 from emulax.data.fields.domains import Domain, Grid
 from emulax.data.stacks import member
+from emulax.data.values import one_hot
 from emulax.models.fields import AbstractFieldModel, Outputs
 from emulax.nn.operators import AbstractOperator
 

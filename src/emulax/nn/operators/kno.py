@@ -87,10 +87,7 @@ def _grams(layer: Layer, factors: Sequence[Array]) -> list[Matrices]:
 
 def _by_channel(network: MLP, h: Inside) -> Inside:
     """The network with the channels first, which spares transposing its wide layers."""
-    flat = h.reshape(len(h), -1)
-    for place, (weight, bias) in enumerate(zip(network.weights, network.biases, strict=True)):
-        flat = jnp.matmul(weight.T, network.activation(flat) if place else flat) + bias[:, None]
-    return flat.reshape(-1, *h.shape[1:])
+    return network.by_column(h.reshape(len(h), -1)).reshape(-1, *h.shape[1:])
 
 
 def _run(layers: list[Layer], matrices: list[list[Matrices]], h: Inside, weights: Any) -> Inside:

@@ -22,7 +22,7 @@ def of_surrogate(
     x, count = rng.permutation(x), max(4, 64 // settings)
     x = x[: 16 * count]
     # Its doubt far from the runs would drown what the readings say of the places that it knows.
-    inside = response.belief(readings.inputs(x)).in_range.reshape(len(x), -1).mean(axis=1)
+    inside = response.in_range(readings.inputs(x)).reshape(len(x), -1).mean(axis=1)
     rows = readings.inputs(np.resize(x[inside >= inside.max() / 2], (count, x.shape[1])))
     belief = response.belief(rows)
     total = np.hypot(belief.doubt, belief.noise)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 from emulax.studies.inference.errors import Errors
 
 PRIOR_SHARE, PRIOR_WIDTH = 0.1, 1.5

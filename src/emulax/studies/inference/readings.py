@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emulax.data import cells, names
-from emulax.data.encoders import Values
 from emulax.data.fields import tabular
 from emulax.data.fields.domains import Points
 from emulax.data.fields.queries import conformed
@@ -17,6 +16,7 @@ from emulax.data.roles import is_bookkeeping
 from emulax.data.schema import Variable
 from emulax.data.summaries import without_summaries
 from emulax.data.table import Table
+from emulax.data.values import Values
 from emulax.errors import InputError, listed, suggestion
 from emulax.studies.response import AbstractResponse
 

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from emulax.data.encoders import one_hot
 from emulax.data.samplers import unit_points
 from emulax.data.schema import Variable
 from emulax.data.table import Table
+from emulax.data.values import one_hot
 from emulax.equations.inequalities import Inequality
 from emulax.errors import InputError, listed
 from emulax.studies.spaces.marginals import AbstractMarginal, Choice

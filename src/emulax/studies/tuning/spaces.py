@@ -7,18 +7,6 @@ from typing import Any, NamedTuple
 from emulax.errors import InputError
 from emulax.surrogate import registry
 
-_NETWORK = {"learning_rate": "0.001..0.04", "width": "16..128", "depth": "1..4"}
-_OPERATOR = {"learning_rate": "0.001..0.02", "width": "8..48", "depth": "2..5"}
-_KERNELS = {"kernel": "rbf,matern52,matern32,matern52+matern12,nngp", "warp": "true,false"}
-_USUAL = dict.fromkeys(registry.OPERATOR_NAMES, _OPERATOR) | {
-    "gp": _KERNELS,
-    "sparse-gp": _KERNELS,
-    "nngp": {"depth": "1..8", "activation": "relu,erf,gelu", "kernel": "nngp,ntk"},
-    "mlp": _NETWORK | {"weight_decay": "0.001..0.3"},
-    "cnn": {"learning_rate": "0.001..0.02", "width": "8..32"},
-    "flow": {"learning_rate": "0.001..0.02", "width": "16..128", "layers": "1..6", "bins": "4..16"},
-}
-
 
 class Axis(NamedTuple):
     """Choices, or the two ends of a range."""
@@ -37,7 +25,7 @@ class Axis(NamedTuple):
 def space_of(model: str, given: Mapping[str, Any], fixed: Mapping[str, Any]) -> dict[str, Axis]:
     """A range is "low..high" or a tuple, and choices are "a,b" or a list."""
     kind = registry.settings_class(model)
-    usual = {name: text for name, text in _USUAL.get(model, {}).items() if name not in fixed}
+    usual = {name: text for name, text in kind.usual_search.items() if name not in fixed}
     if not (wanted := given or usual):
         raise InputError(
             f"Say which settings of {model} to tune, with --search, or name a --model."

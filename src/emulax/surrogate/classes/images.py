@@ -15,10 +15,10 @@ from jaxtyping import Array, Float
 from emulax.data import cells
 from emulax.data.arrays import as_table
 from emulax.data.augmentation import Moves
-from emulax.data.encoders import Values
 from emulax.data.images import Images, Shape, copies_from, copies_in, image_source, query_images
 from emulax.data.queries import query
 from emulax.data.schema import Schema
+from emulax.data.values import Values
 from emulax.errors import InputError
 from emulax.kernels.invariant import Stored
 from emulax.models.gp.building import image_kernel

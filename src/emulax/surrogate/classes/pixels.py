@@ -6,7 +6,8 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, Values, namespace
+from emulax.data.encoders import Scaler
+from emulax.data.values import Values, namespace
 from emulax.surrogate.region import Region
 
 _COMPONENTS = 8

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from emulax.data.batches import padded
-from emulax.data.encoders import Values
+from emulax.data.values import Values
 from emulax.kernels import AbstractKernel
 from emulax.kernels.invariant import Augmentation
 from emulax.models.gp.tiles import prepared, tile_size

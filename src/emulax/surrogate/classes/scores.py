@@ -50,8 +50,8 @@ def judge(scores: Scores, output: Variable, known: np.ndarray) -> Verdict:
     if rare := labels[counts < FEW_EXAMPLES].tolist():
         doubts.append(f"Fewer than {FEW_EXAMPLES} usable runs show {listed(map(repr, rare))}.")
     if scores["log_loss"] > guessing - max(2 / rows, 0.02 * guessing):
-        advice = "Do not trust it: nothing was learned, as the classes' shares predict as well."
-        return Verdict("none", " ".join([measured, advice, *doubts]))
+        reason = "nothing was learned, as the classes' shares predict as well"
+        return Verdict.against(measured, reason, doubts)
     if accuracy < 0.9:
         doubts.insert(0, f"{1 - accuracy:.0%} of the runs get the wrong class.")
     if missed := labels[(2 * confusion.diagonal() < shares * rows) & (counts >= 5)].tolist():
@@ -60,8 +60,7 @@ def judge(scores: Scores, output: Variable, known: np.ndarray) -> Verdict:
         doubts.append("So few runs calibrate the probabilities only roughly.")
     elif scores["calibration_error"] > 0.03 + 2 / math.sqrt(rows):
         doubts.append("The probabilities are poorly calibrated.")
-    advice = "Use it with care." if doubts else "Trust it where in_range is true."
-    return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))
+    return Verdict.of(measured, doubts)
 
 
 def held_out_scores(samples: Arrays, output: Variable, label: str) -> tuple[dict, np.ndarray]:

@@ -12,8 +12,9 @@ import numpy as np
 from jaxtyping import Array
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, Values, namespace
+from emulax.data.encoders import Scaler
 from emulax.data.schema import Schema
+from emulax.data.values import Values, namespace
 from emulax.models.family import Job
 from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import named

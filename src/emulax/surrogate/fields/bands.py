@@ -12,8 +12,9 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from emulax.data.encoders import Scaler, namespace
+from emulax.data.encoders import Scaler
 from emulax.data.splits import sample
+from emulax.data.values import namespace
 from emulax.surrogate.fields.forecast import Answer, Field
 from emulax.uncertainty.predictive import KNOTS, Predictive, fitted_slopes, stretched
 

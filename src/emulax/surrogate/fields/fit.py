@@ -57,15 +57,16 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
 
     new = retraining.unseen(old, runs.fingerprints, runs.groups) if old else slice(None)
     held = split(runs._replace(rows=runs.rows[new], groups=runs.groups[new]), order.seed)
-    levels = runs.schema.levels
     training = np.setdiff1d(runs.rows, held[0])
-    coder = Coder.fit(runs.data, training, home, hole, levels, by_point=settings.scaling == "point")
     some = _some(runs, training, 500)
-    average = np.ma.masked_invalid(carry(some.results, some.at, home)).mean(axis=(0, 1))
-    typical = np.where(np.ma.getmaskarray(average), average.mean(axis=0).filled(0), average)
     if old:  # the weights keep their meaning only with the old encoders
         coder, typical = old.forecaster.coder, old.forecaster.typical
         raw_home, job = old.domain, job._replace(earlier=[section("parts.0", old.parameters())])
+    else:
+        by_point = settings.scaling == "point"
+        coder = Coder.fit(runs.data, training, home, hole, runs.schema.levels, by_point=by_point)
+        average = np.ma.masked_invalid(carry(some.results, some.at, home)).mean(axis=(0, 1))
+        typical = np.where(np.ma.getmaskarray(average), average.mean(axis=0).filled(0), average)
     choice = Contest(runs, held, coder, typical, order).run(seconds, job)
 
     bands, validation = calibrated(choice)

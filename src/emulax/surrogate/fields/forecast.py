@@ -9,12 +9,12 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from emulax.data.encoders import Values, namespace
 from emulax.data.fields.coder import Coder, Inputs
 from emulax.data.fields.domains import Domain, Grid, Points, coincide
 from emulax.data.fields.runs import Cases
 from emulax.data.fields.transfer import carry, interpolation_doubt, nearest
 from emulax.data.schema import Variable
+from emulax.data.values import Values, namespace
 from emulax.models.fields import AbstractFieldModel, Outputs, Reach
 from emulax.uncertainty.model import Chunked
 

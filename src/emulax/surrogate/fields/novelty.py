@@ -6,7 +6,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 
 Sensed = Float[np.ndarray, "runs sensors channels"]
 

@@ -11,7 +11,6 @@ from jaxtyping import Array
 
 from emulax.data.arrays import is_array
 from emulax.data.cells import as_codes
-from emulax.data.encoders import Values, namespace
 from emulax.data.fields.bundle import Bundle, Layout, Mesh, coordinate_names
 from emulax.data.fields.coordinates import locate
 from emulax.data.fields.domains import Domain, Grid, Points, coincide
@@ -21,6 +20,7 @@ from emulax.data.fields.runs import Cases, FieldRuns, chunks
 from emulax.data.fields.sources import Source
 from emulax.data.names import ByName
 from emulax.data.schema import Schema
+from emulax.data.values import Values, namespace
 from emulax.errors import InputError, listed
 from emulax.storage.arrays import Arrays, prefixed
 from emulax.surrogate import registry

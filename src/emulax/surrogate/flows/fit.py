@@ -7,9 +7,9 @@ import jax
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import one_hot
 from emulax.data.splits import folds, repeats, sample
 from emulax.data.support import Support, declared_bounds
+from emulax.data.values import one_hot
 from emulax.errors import InputError, listed
 from emulax.models.family import Job
 from emulax.models.flow import architectures, density

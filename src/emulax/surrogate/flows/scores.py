@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from emulax.data.encoders import Values
+from emulax.data.values import Values
 from emulax.surrogate.flows.mixture import DRAWS, Mixture
 from emulax.surrogate.scores import Outcomes, Scores, finite_scores
 from emulax.surrogate.verdict import Verdict
@@ -108,9 +108,7 @@ def judge(scores: Scores, normal: np.ndarray, caveats: list[str]) -> Verdict:
         f"{max(scores['r2'] or 0, 0):.0%} of the variance."
     )
     if distance > 0.15 + luck or coverage < 0.7 - luck:
-        return Verdict(
-            "none", f"{measured} Do not trust it: the distribution is far from the runs'."
-        )
+        return Verdict.against(measured, "the distribution is far from the runs'")
     doubts = list(caveats)
     if rows < CALIBRATION_ROWS:
         doubts.append("So few runs show a distribution only roughly.")
@@ -118,5 +116,4 @@ def judge(scores: Scores, normal: np.ndarray, caveats: list[str]) -> Verdict:
         doubts.append("The intervals cover too little.")
     elif distance > 0.03 + luck:
         doubts.append("The distribution's shape is off.")
-    advice = "Use it with care." if doubts else "Trust it where in_range is true."
-    return Verdict("limited" if doubts else "good", " ".join([measured, advice, *doubts]))
+    return Verdict.of(measured, doubts)

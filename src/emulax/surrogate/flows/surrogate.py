@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from emulax.data.encoders import one_hot
 from emulax.data.names import ByName
 from emulax.data.schema import Schema
 from emulax.data.support import Support
 from emulax.data.table import Table
+from emulax.data.values import one_hot
 from emulax.errors import InputError
 from emulax.models.flow.density import Density, Layout
 from emulax.storage.arrays import Arrays, prefixed, section

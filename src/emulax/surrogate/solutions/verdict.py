@@ -58,7 +58,4 @@ def verdict_of(residuals: list[dict], estimates: dict[str, dict], cut_short: boo
         each["text"] for each in residuals if each["role"] == "data" and each["relative"] > 0.5
     ]:
         doubts.append(f"The solution is far from the measurements of {listed(map(repr, misfit))}.")
-    return Verdict(
-        "limited" if doubts else "good",
-        " ".join([measured, "Use it with care." if doubts else "It has converged.", *doubts]),
-    )
+    return Verdict.of(measured, doubts, "It has converged.")

@@ -5,7 +5,7 @@ from typing import Self
 import equinox as eqx
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 from emulax.surrogate.tables.spread import Patches, fit_patches, no_patches
 from emulax.training import stack
 from emulax.uncertainty.model import Moments

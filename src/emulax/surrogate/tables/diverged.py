@@ -4,8 +4,9 @@ import equinox as eqx
 import numpy as np
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, one_hot
+from emulax.data.encoders import Scaler
 from emulax.data.splits import sample
+from emulax.data.values import one_hot
 from emulax.models.gp import condition
 from emulax.models.gp.family import pilot
 from emulax.settings.models import TableSettings

@@ -8,9 +8,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from emulax.data.dataset import Dataset
-from emulax.data.encoders import Scaler, Values
+from emulax.data.encoders import Scaler
 from emulax.data.schema import Schema
 from emulax.data.symmetry import Symmetry
+from emulax.data.values import Values
 from emulax.settings.models import TableSettings
 from emulax.storage.arrays import Arrays, section
 from emulax.storage.trees import rebuilt

@@ -6,7 +6,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from emulax.data.encoders import Scaler, Values
+from emulax.data.encoders import Scaler
+from emulax.data.values import Values
 from emulax.surrogate.tables.calibration import Calibration
 from emulax.surrogate.tables.entrance import Entrance
 from emulax.uncertainty.blend import Blend

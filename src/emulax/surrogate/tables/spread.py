@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emulax.data.encoders import Values, namespace
+from emulax.data.values import Values, namespace
 
 PATCHES = 12
 _MOST_ROWS = 3000

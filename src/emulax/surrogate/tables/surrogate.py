@@ -1,8 +1,8 @@
 """A surrogate of a table."""
 
 import functools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import jax
@@ -13,15 +13,17 @@ from jaxtyping import Array
 from emulax.data.schema import Schema
 from emulax.data.table import Table
 from emulax.settings.models import CokrigingSettings
-from emulax.storage.arrays import Arrays
+from emulax.storage.arrays import Arrays, section
 from emulax.surrogate.function import too_fine
 from emulax.surrogate.record import Record
 from emulax.surrogate.rows import Query, RowSurrogate
 from emulax.surrogate.scores import Outcomes, Scores
 from emulax.surrogate.tables import aids, file
+from emulax.surrogate.tables.calibration import Calibration
 from emulax.surrogate.tables.pipeline import Pipeline
 from emulax.surrogate.tables.prediction import TablePrediction
-from emulax.uncertainty.model import Chunked
+from emulax.uncertainty.model import Chunked, moments
+from emulax.uncertainty.predictive import stretched
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,6 +58,16 @@ class TableSurrogate(RowSurrogate):
 
     def means(self, x: Array) -> Array:
         return jax.tree.map(jnp.asarray, self.pipeline).answer(x).mean
+
+    def subset(self, members: Iterable[int]) -> Self:
+        """Calibrated anew, on stand-in runs that lie as far from the whole as held-out ones did."""
+        own, held = super().subset(members), section("held_out", self.record.samples)
+        whole, x = self._answer(held["x"]), self.pipeline.entrance.encoded(held["x"])
+        y = whole.location + whole.spread * stretched(
+            held["normal"], self.pipeline.calibration.slopes
+        )
+        calibration = Calibration.fit(x, moments(own.pipeline.model, x), y)
+        return replace(own, pipeline=replace(own.pipeline, calibration=calibration))
 
     def describe(self) -> dict[str, Any]:
         powers, weights = self.pipeline.outputs.power, self.pipeline.model.weights.T
