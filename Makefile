@@ -27,7 +27,7 @@ peers:
 	benchmarks/.peers/bin/pip install -q -r benchmarks/peers.txt
 	benchmarks/.peers/bin/pip install -q --no-deps autoemulate==2.1.2
 
-# Every family and command, timed. ONLY="small gp predict" takes some.
+# Every family and command, timed. ONLY="small cold gp predict" takes some.
 bench: .venv/.installed-dev
 	$(BIN)/python benchmarks/everything.py $(ONLY)
 

@@ -1,11 +1,13 @@
 """Time every family and command as whole processes: cold, warm, and from Python, with peak memory.
 
-Arguments choose among the sizes and the jobs; by default all run, which takes hours. A peer is the
-quickest usual way to the same result, and the scripts beside this one compare accuracy.
+Arguments choose among the sizes, the ways and the jobs; by default all run, which takes an hour. A
+peer is the quickest usual way to a model of the same kind. The scripts beside this one compare
+accuracy, and have the peers of the other families.
 """
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,14 @@ import simulators
 from harness import PEER_PYTHON
 
 SIZES = {"small": 100, "usual": 1000, "large": 10_000}
+WAYS = "cold", "warm", "python"
 INPUTS = [f"x{place}" for place in range(7)]
+PLATE = """
+unknowns = "u"
+equations = "u_xx + 2 u_yy = exp(x y)"
+conditions = "u = x y | boundary"
+domain = { x = [0, 1], y = [0, 2] }
+"""
 
 READ = "import pandas as pd; d = pd.read_csv('runs.csv'); x, y = d.iloc[:, :7], d['y']; "
 PROCESS = READ + (
@@ -36,10 +45,11 @@ PEERS = {
 }
 
 
-def fit(data, output, model):
+def fit(data, output, model, steps=None):
+    option, keyword = (f"--set steps={steps}", f", steps={steps}") if steps else ("", "")
     return (
-        f"fit {data} --outputs {output} --model {model} -o {model}.emx",
-        f"fit('{data}', outputs='{output}', model='{model}').save('{model}.emx')",
+        f"fit {data} --outputs {output} --model {model} {option} -o {model}.emx",
+        f"fit('{data}', outputs='{output}', model='{model}'{keyword}).save('{model}.emx')",
     )
 
 
@@ -49,11 +59,28 @@ JOBS = {
         for name in ("linear", "gp", "sparse-gp", "nngp", "mlp", "flow")
     },
     **{
-        name: fit("rods.npz", "u", name)
+        name: fit("rods.npz", "u", name, steps=100)  # or it would fill its two minutes
         for name in ("fno", "kno", "afno", "deeponet", "unet", "dense-ed")
     },
     "cnn": fit("images.npz", "label", "cnn"),
     "auto": fit("runs.csv", "y", "auto"),
+    "tune": (
+        "tune runs.csv --outputs y --model linear --search transform=none,log -o tuned.emx",
+        "tune('runs.csv', outputs='y', model='linear', search=dict(transform='none,log'))",
+    ),
+    "solve": (
+        "solve plate.toml --set tolerance=1e-4 --set points={rows} -o plate.emx",
+        "solve('plate.toml', tolerance=1e-4, points={rows})",
+    ),
+    "run": (
+        "run plan.csv --command 'echo y={{x0}}' -o made.csv",
+        "run('plan.csv', 'echo y={{x0}}', out='made.csv')",
+    ),
+    "loop": (
+        "loop space.toml --command 'echo y={{x0}}' --minimize y --budget {root} "
+        "--runs made.csv -o loop.emx",
+        "loop('space.toml', 'echo y={{x0}}', minimize='y', budget={root})",
+    ),
     "predict": (
         "predict auto.emx runs.csv -o p.csv",
         "load('auto.emx').predict('runs.csv').save('p.csv')",
@@ -79,6 +106,8 @@ def write_inputs(rows):
 
     x, y = simulators.runs(simulators.piston, rows, 7, seed=11, noise=0.002)
     table("runs.csv", [*INPUTS, "y"], x, y)
+    table("plan.csv", INPUTS, x[: rows // 10])
+    Path("plate.toml").write_text(PLATE)
     seen = np.column_stack([np.full((5, 2), 0.4), x[:5, 2:]])
     table("seen.csv", [*INPUTS[2:], "y"], seen[:, 2:], simulators.piston(seen))
     Path("space.toml").write_text("".join(f"{name} = [0, 1]\n" for name in INPUTS))
@@ -91,6 +120,10 @@ def write_inputs(rows):
 
 def timed(command, cache=""):
     """Seconds and peak MB."""
+    for progress in ("made.csv", "tuned.emx.study"):
+        Path(progress).unlink(missing_ok=True)
+    for folder in Path().glob("*.runs"):
+        shutil.rmtree(folder)
     start, quiet = time.perf_counter(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(command, env=os.environ | {"EMULAX_CACHE": cache}, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
@@ -99,30 +132,36 @@ def timed(command, cache=""):
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
 
 
-def run(size, rows, names):
-    write_inputs(rows)
-    ours = [sys.executable, "-m", "emulax"]
-    for name in names:
-        command, call = (each.format(rows=rows) for each in JOBS[name])
-        if "auto.emx" in command.split()[1] and not Path("auto.emx").exists():
-            timed(ours + JOBS["auto"][0].split())
-        with tempfile.TemporaryDirectory() as cache:
-            (cold, peak), (warm, _) = (timed(ours + command.split(), cache) for _ in range(2))
-        python = timed([sys.executable, "-c", f"import emulax; emulax.{call}"])[0]
-        line = f"{size:6} {name:12} {cold:7.1f} {warm:7.1f} {python:7.1f} {peak:8.0f}"
-        if name in PEERS and (name, size) != ("gp", "large"):  # where the peer needs many GB
-            peer = timed([PEER_PYTHON, "-c", PEERS[name].format(rows=rows)])[0]
-            ratios[f"{name}, {size}"] = peer / cold
-            line += f" {peer:7.1f}"
-        print(line, flush=True)
+def measured(name, rows, ways):
+    """Seconds by way, and the peak MB."""
+    command, call = (each.format(rows=rows, root=2 * int(rows**0.5)) for each in JOBS[name])
+    ours, words = [sys.executable, "-m", "emulax"], shlex.split(command)
+    if words[1] == "auto.emx" and not Path("auto.emx").exists():
+        timed(ours + JOBS["auto"][0].split())
+    with tempfile.TemporaryDirectory() as cache:
+        cold, peak = timed(ours + words, cache)
+        found = {"cold": cold, "warm": "warm" in ways and timed(ours + words, cache)[0]}
+    script = f"import emulax; emulax.{call}"
+    found["python"] = "python" in ways and timed([sys.executable, "-c", script])[0]
+    if name in PEERS and (name, rows) != ("gp", SIZES["large"]):  # where the peer needs many GB
+        found["peer"] = timed([PEER_PYTHON, "-c", PEERS[name].format(rows=rows)])[0]
+    return found, peak
 
 
-sizes, jobs = ([key for key in known if key in sys.argv] or list(known) for known in (SIZES, JOBS))
-ratios = {}
-print(f"{'':19} {'cold s':>7} {'warm s':>7} {'Python':>7} {'peak MB':>8} {'peer s':>7}")
+sizes, ways, jobs = (
+    [key for key in known if key in sys.argv] or list(known) for known in (SIZES, WAYS, JOBS)
+)
+ratios, columns = {}, (*WAYS, "peer")
+print(f"{'':18}", *(f"{each + ' s':>8}" for each in columns), " peak MB")
 for size in sizes:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        run(size, SIZES[size], jobs)
+        write_inputs(SIZES[size])
+        for name in jobs:
+            seconds, peak = measured(name, SIZES[size], ways)
+            cells = (f"{seconds[each]:8.1f}" if seconds.get(each) else " " * 8 for each in columns)
+            print(f"{size:6}{name:12}", *cells, f"{peak:8.0f}", flush=True)
+            if "peer" in seconds:
+                ratios[f"{name}, {size}"] = seconds["peer"] / seconds["cold"]
 for key in sorted(ratios, key=ratios.get):
     print(f"peer / emulax, cold: {ratios[key]:5.1f}x  {key}")

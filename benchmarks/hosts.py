@@ -1,5 +1,6 @@
-"""`scaling`: two processes on a core each against one on one. `kills`: a fit killed 20 times."""
+"""`scaling`: two cores, in one process and in two, against one. `kills`: a fit killed 20 times."""
 
+import json
 import os
 import socket
 import subprocess
@@ -31,20 +32,23 @@ def scaling(folder):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         shared = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--processes", 2
-    seconds = []
-    for places in ([()], [(*shared, "--process-id", place) for place in range(2)]):
-        start = time.perf_counter()
+    two = {str(place): (*shared, "--process-id", place) for place in range(2)}
+    ways, seconds = {"one core": {"0": ()}, "two cores": {"0,1": ()}, "two processes": two}, []
+    for name, places in ways.items():
+        start, log = time.perf_counter(), Path(folder, f"{name}.jsonl")
         jobs = [
             subprocess.Popen(
-                ["taskset", "-c", str(core), *command(folder, "m", 16_000, *place)],
+                ["taskset", "-c", cores, *command(folder, "m", 16_000, "--log", log, *place)],
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
-            for core, place in enumerate(places)
+            for cores, place in places.items()
         ]
         assert [job.wait() for job in jobs] == [0] * len(jobs)
-        seconds.append(time.perf_counter() - start)
-    print("One process {:.1f} s, two {:.1f} s:".format(*seconds), f"{seconds[0] / seconds[1]:.2f}x")
+        checks = [json.loads(line)["seconds"] for line in log.read_text().splitlines()[1:-1]]
+        seconds.append(np.array([time.perf_counter() - start, np.ptp(checks)]))
+        figures = np.column_stack([seconds[-1], seconds[0] / seconds[-1]]).ravel()
+        print(name, "command {:.1f} s, {:.2f}x; training {:.1f} s, {:.2f}x".format(*figures))
 
 
 def kills(folder):

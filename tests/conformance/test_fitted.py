@@ -17,6 +17,7 @@ from emulax.surrogate import registry
 from emulax.surrogate.solutions.solve import NotConvergedError
 
 TINY = {"width": 8, "depth": 2, "steps": 100, "members": 2, "layers": 1, "tolerance": 1e-4}
+TINY |= {"learning_rate": 0.02}
 
 
 def runs(name, seed=0, unit=1.0):
@@ -105,7 +106,7 @@ def transformed(name, tmp_path):
     for found in (jax.jit(of)(a), jax.vmap(of)(a)):
         assert_allclose(found, expected, atol=1e-3)
     step = 2e-3 * np.sign(slope := jax.grad(total)(a))
-    assert np.vdot(slope, step) == pytest.approx((total(a + step) - total(a - step)) / 2, rel=0.1)
+    assert_allclose(np.vdot(slope, step), (total(a + step) - total(a - step)) / 2, rtol=0.1)
 
 
 def reopened(name, tmp_path):

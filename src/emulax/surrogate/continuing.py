@@ -22,18 +22,18 @@ from emulax.surrogate.surrogate import Surrogate
 logger = logging.getLogger(__name__)
 
 
-def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, Request]:
-    """The new runs, after those of the old model that they do not repeat."""
-    schema, samples = old.schema, old.record.samples
-    if (
-        old.kind not in ("table", "classes", "flow")
-        or old.record.group
-        or old.record.model == "cokriging"
-    ):
+def check_continuable(old: Surrogate) -> None:
+    tied = old.record.group and old.kind not in ("fields", "images")
+    if old.kind in ("solution", "joined") or tied or old.record.model == "cokriging":
         raise InputError(
             "--from does not go on from a solution, from numbers and classes together, or from a "
             "fit with groups, fidelities or gradients. Fit all the runs afresh."
         )
+
+
+def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, Request]:
+    """The new runs, after those of the old model that they do not repeat."""
+    schema, samples = old.schema, old.record.samples
     alike = {
         role: getattr(Request(), role)
         for role in ("inputs", "outputs")

@@ -16,9 +16,9 @@ from emulax.data.roles import Names, Request
 from emulax.data.table import Table
 from emulax.errors import InputError
 from emulax.surrogate import registry, retraining
-from emulax.surrogate.continuing import continued, start_of
+from emulax.surrogate.continuing import check_continuable, continued, start_of
 from emulax.surrogate.order import Order
-from emulax.surrogate.surrogate import Surrogate, load
+from emulax.surrogate.surrogate import Model, Surrogate, as_surrogate
 from emulax.surrogate.tracking import Tracking, facts
 from emulax.training import Check
 
@@ -43,7 +43,7 @@ def fit(
     seed: int = 0,
     time_limit: float | None = None,
     progress: bool = True,
-    start: "Surrogate | str | os.PathLike[str] | None" = None,
+    start: Model | None = None,
     checkpoints: str | os.PathLike[str] | None = None,
     checkpoint_seconds: float = 60.0,
     resume: bool = False,
@@ -80,7 +80,8 @@ def fit(
         callbacks: Each gets every check of every training, and the networks so far.
         settings: The model's own.
     """
-    old = start if start is None or isinstance(start, Surrogate) else load(start)
+    if old := None if start is None else as_surrogate(start):
+        check_continuable(old)
     further = old if old and retraining.retrains(old) else None
     model, chosen = (
         retraining.settings_of(old, model, settings) if further else _chosen(old, model, settings)

@@ -9,7 +9,6 @@ from jaxtyping import Array, Float
 
 from emulax.data.fields.coder import Example, Inputs
 from emulax.data.fields.domains import Domain, Grid
-from emulax.data.stacks import member
 from emulax.data.values import one_hot
 from emulax.models.fields import AbstractFieldModel, Outputs
 from emulax.nn.operators import AbstractOperator
@@ -41,18 +40,13 @@ class OperatorModel(AbstractFieldModel):
     heads: Head
     """A stack, with the members first."""
 
-    def _members(self) -> list[Head]:
-        count = len(jax.tree.leaves(self.heads)[0])
-        return [member(self.heads, place) for place in range(count)]
+    def prepare(self, domain: Domain) -> Any:
+        return jax.lax.map(lambda head: head.network.prepare(domain), self.heads)
 
-    def prepare(self, domain: Domain) -> list:
-        return [head.network.prepare(domain) for head in self._members()]
-
-    def predict(self, prepared: list, inputs: Inputs, domain: Domain) -> Outputs:
-        pairs = zip(self._members(), prepared, strict=True)
-        fields, numbers = map(
-            jnp.stack, zip(*(head(own, inputs, domain) for head, own in pairs), strict=True)
-        )
+    def predict(self, prepared: Any, inputs: Inputs, domain: Domain) -> Outputs:
+        """The members take turns in a loop, so that compiling does not grow with their number."""
+        pairs = self.heads, prepared
+        fields, numbers = jax.lax.map(lambda own: own[0](own[1], inputs, domain), pairs)
         return Outputs(
             fields.mean(axis=0), fields.var(axis=0), numbers.mean(axis=0), numbers.var(axis=0)
         )
