@@ -63,6 +63,7 @@ def test_a_sweep_of_whole_numbers_is_told_from_a_counter_by_its_effect():
 
 def test_a_stray_word_does_not_make_a_category():
     assert roles({"c": ["oops", *A[1:]]}).categories == set()
+    assert roles({"c": ["+-5", *A[1:]]}).categories == set()
     assert roles({"c": ["auto", 1, 2, 4] * 10}).categories == {"c"}
     assert roles({"c": COUNT % 3}, categorical="C").categories == {"c"}
 

@@ -52,7 +52,7 @@ def fidelities(table: Table, text: str) -> tuple[str, list[str]]:
         raise InputError(
             f"{name!r} must hold 2 to {MOST_FIDELITIES} fidelities, and has {len(counts):,}."
         )
-    if all(re.fullmatch(r"[-+.\de]+", label) for label in counts):
+    if all(re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", label) for label in counts):
         order = sorted(counts, key=float)
         order = order[::-1] if counts[order[0]] > counts[order[-1]] else order
     else:

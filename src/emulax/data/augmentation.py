@@ -86,10 +86,10 @@ class Moves:
     def __call__(self, x: Values) -> Values:
         """Rows by copies by values, interpolated linearly between pixels."""
         xp, images, total = namespace(x), x.reshape(len(x), -1, self.shape[2]), 0
-        low = np.floor(self._sources)
+        low, kind = np.floor(self._sources), xp.result_type(x, 0.0)
         for corner in np.ndindex(2, 2):
             pixel = low + np.array(corner)[:, None]
-            weight = np.prod(1 - np.abs(self._sources - pixel), axis=1).astype(x.dtype)
+            weight = np.prod(1 - np.abs(self._sources - pixel), axis=1).astype(kind)
             if weight.any():
                 places = np.ravel_multi_index(
                     tuple(pixel.swapaxes(0, 1).astype(int)), self.shape[:2], mode="clip"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+_WHOLE = re.compile(r"[-+]?\d+")
 _NOTHING = re.compile(
     r"n/?a|n\.a\.|[-+]?nan(\(\w*\))?|null|none|nil|missing|[-–—?.*]+|#.*|err.*|fail.*"  # noqa: RUF001
     r"|crash.*|diverge.*|abort.*|time[d ]*out|[-+]?(inf(inity)?|1[.,]#.*)",
@@ -27,7 +28,7 @@ def numbers(column: np.ndarray, missing: tuple[float, ...] = ()) -> Numbers:
     if column.dtype == object:
         values = np.full(len(column), np.nan)
         for row, cell in enumerate(column):
-            if isinstance(cell, str) and not cell.lstrip("+-").isdecimal():
+            if isinstance(cell, str) and not _WHOLE.fullmatch(cell):
                 if not _NOTHING.fullmatch(cell):
                     words.append(row)
             elif cell is not None:

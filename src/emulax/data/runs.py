@@ -10,9 +10,9 @@ import numpy as np
 from emulax.data import cells
 from emulax.data.dataset import Dataset
 from emulax.data.queries import codes, find_columns, query
-from emulax.data.roles import Roles, run_numbers
+from emulax.data.roles import Roles, runs_of
 from emulax.data.schema import Schema, Variable
-from emulax.data.splits import groups_of, repeats
+from emulax.data.splits import groups_of
 from emulax.data.status import is_status, reported_failures
 from emulax.data.suspects import missing_code
 from emulax.data.table import Table
@@ -80,7 +80,7 @@ def read_runs(
     x = np.column_stack([y[:, :0], *(values[name] for name in roles.inputs)])
     rows = np.flatnonzero(~np.isnan(x).any(axis=1))
     x, y = x[rows], y[rows]
-    declared = _declared_groups(table, roles.group)[rows] if roles.group else None
+    declared = runs_of(table, roles.group)[rows] if roles.group else None
     data = Dataset(
         x,
         y,
@@ -194,10 +194,6 @@ def class_variable(table: Table, name: str, missing: tuple[float, ...]) -> Varia
     if all(label.removeprefix("-").isdecimal() for label in labels):
         labels = tuple(sorted(labels, key=float))
     return Variable(name, "category", labels=labels)
-
-
-def _declared_groups(table: Table, names: list[str]) -> np.ndarray:
-    return repeats(np.column_stack([run_numbers(table.columns[name]) for name in names]))
 
 
 def _report_failures(table: Table, outputs: list[str], failed: np.ndarray) -> None:

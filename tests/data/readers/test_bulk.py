@@ -29,6 +29,7 @@ def small_sample(monkeypatch):
         ('1,2,"a\nb",3', False),
         ('1,2, "a",3', False),
         ("1,2,a,3 # note", False),
+        ("1,2,\x1b[32mfine\x1b[0m,3", False),
         ("Restarting", False),
         ("1,2,e\u0301,3", False),
     ],

@@ -10,6 +10,7 @@ XY = {"x": [1, 3], "y": [2.5, 4.5]}
 SAME_TABLE = {
     "commas": "x,y\n1,2.5\n3,4.5\n",
     "no final newline": "x,y\n1,2.5\n3,4.5",
+    "colours": "\x1b[1mx,y\x1b[0m\n1,\x1b[1;32m2.5\x1b[m\n3,4.5\n",
     "old Mac line ends": "x,y\r1,2.5\r3,4.5\r",
     "semicolons": "x;y\r\n1;2,5\r\n3;4,5\r\n",
     "tabs": "x\ty\n1\t2,5\n3\t4,5\n",

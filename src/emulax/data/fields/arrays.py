@@ -11,7 +11,7 @@ import numpy as np
 from emulax.data import names
 from emulax.data.fields.bundle import Bundle, Layout, Stored, coordinate_names
 from emulax.data.fields.coordinates import Located, key_of, locate, numbers_of
-from emulax.data.fields.domains import Domain, Grid
+from emulax.data.fields.domains import Domain, Grid, is_even
 from emulax.data.readers import limits
 from emulax.data.readers.containers import Named
 from emulax.data.readers.memory import read_mapping
@@ -85,8 +85,7 @@ def _time(arrays: Named, outputs: list[str], source: str, timed: bool) -> np.nda
     frames = first.shape[1] if first.ndim > 2 else 0
     if key and key not in outputs and arrays[key].shape == (frames,):
         time = np.asarray(numbers_of(key, arrays[key], source), float)
-        steps = np.diff(time)
-        if frames > 1 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3, atol=0):
+        if is_even(time) and time[1] > time[0]:
             del arrays[key]
             return time
         if frames != len(first):
@@ -233,11 +232,7 @@ def _implied(space: tuple[int, ...], home: Domain, layout: Layout, source: str) 
     """The points of a query that has no coordinates."""
     if space == home.shape and not layout.moving:
         return home
-    even = isinstance(home, Grid) and all(
-        len(axis) > 1 and np.allclose(np.diff(axis), axis[1] - axis[0], rtol=1e-3, atol=0)
-        for axis in home.axes
-    )
-    if not (isinstance(home, Grid) and even):
+    if not (isinstance(home, Grid) and all(map(is_even, home.axes))):
         needed = listed(coordinate_names(home)) if isinstance(home, Grid) else "points"
         raise InputError(f"{source} must say where its {space} points lie. Add the array {needed}.")
     if space == home.shape[::-1]:

@@ -180,13 +180,8 @@ class Coder(eqx.Module):
         elif self.hole.any():
             mask = np.broadcast_to(hole[..., None], (*fields.shape[:2], 1))
             fields = xp.concatenate([fields, mask], axis=-1)
-        scalars, fields = (
-            xp.nan_to_num(each).clip(-_FARTHEST, _FARTHEST)
-            for each in (self.scalars.encode(x), fields)
-        )
-        return Inputs(
-            scalars, fields, None if where.shared else Points(where.points, where.weights)
-        )
+        points = None if where.shared else Points(where.points, where.weights)
+        return Inputs(_bounded(self.scalars.encode(x), xp), _bounded(fields, xp), points)
 
     def decoded(self, mean: Values, variance: Values, where: Domain) -> tuple[Values, Values]:
         """The targets in raw units, with their variance as a share of each channel's."""
@@ -197,11 +192,8 @@ class Coder(eqx.Module):
 
     def _example(self, cases: Cases, senses: bool, at_home: bool) -> Example:
         inputs = self.inputs(cases.x, cases.fields, cases.domain, self.hole[None], senses=senses)
-        targets, where, scale = (
-            self.targets.encode(_targets(cases, self.stepping)),
-            cases.domain,
-            1.0,
-        )
+        targets = self.targets.encode(_targets(cases, self.stepping))
+        where, scale = cases.domain, 1.0
         if at_home:
             targets, where = carry(targets, where, self.home), self.home
             inputs = inputs._replace(points=None)
@@ -213,11 +205,7 @@ class Coder(eqx.Module):
             np.nansum(relative**2, axis=1) / np.maximum((~np.isnan(relative)).sum(axis=1), 1)
         )
         emphasis = np.where(np.isnan(targets), 0, scale / np.maximum(size, 0.1)[:, None])
-        bounded = (
-            np.nan_to_num(each).clip(-_FARTHEST, _FARTHEST)
-            for each in (targets, self.numbers.encode(cases.y))
-        )
-        return Example(inputs, next(bounded), emphasis, next(bounded))
+        return Example(inputs, _bounded(targets), emphasis, _bounded(self.numbers.encode(cases.y)))
 
     def examples(
         self,
@@ -241,6 +229,10 @@ class Coder(eqx.Module):
         parts = map(read, chunks(rows, data.values_each // max(data.steps, 1)))
         whole = jax.tree.map(lambda *each: np.concatenate(each), *parts)
         return Examples(functools.partial(taken, whole), np.arange(len(rows)), self.home, levels)
+
+
+def _bounded(values: Values, xp: Any = np) -> Values:
+    return xp.nan_to_num(values).clip(-_FARTHEST, _FARTHEST)
 
 
 def _targets(cases: Cases, stepping: bool) -> np.ndarray:

@@ -62,11 +62,8 @@ class Points(eqx.Module):
     """
 
     points: Values
-    weights: Values
+    weights: Values = None
     """None, if they are not known yet."""
-
-    def __init__(self, points: Values, weights: Values = None) -> None:
-        self.points, self.weights = points, weights
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,6 +103,11 @@ Domain = Grid | Points
 def _product(axes: Sequence[Values]) -> Values:
     xp = namespace(*axes)
     return xp.stack([each.ravel() for each in xp.meshgrid(*axes, indexing="ij")], axis=1)
+
+
+def is_even(nodes: np.ndarray) -> bool:
+    """Whether there are several, in equal steps."""
+    return len(nodes) > 1 and np.allclose(np.diff(nodes), nodes[1] - nodes[0], rtol=1e-3, atol=0)
 
 
 def coincide(one: Domain, other: Domain) -> bool:

@@ -1,6 +1,7 @@
 """A table of runs with a column that names a file for each: a mesh, or a table of points."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from emulax.data.fields.domains import Points
 from emulax.data.fields.meshes import is_mesh, read_mesh
 from emulax.data.fields.tabular import long_bundle, side_of
 from emulax.data.readers import read_table
+from emulax.data.readers.stack import stack
 from emulax.data.table import Table
 from emulax.errors import InputError, listed, suggestion
 
@@ -27,10 +29,11 @@ def listed_files(
     """The table less its column of files, and each run's file. A missing one is None."""
 
     def path(cell: object) -> Path | None:
-        if not isinstance(cell, str) or len(cell) > 250 or "." not in cell or "\0" in cell:
+        if not isinstance(cell, str) or "." not in cell:
             return None
         file = folder / cell.replace("\\", "/")
-        return file if file.is_file() else None
+        # Path.is_file raises for a remark that is too long to be a name.
+        return file if os.path.isfile(file) else None  # noqa: PTH113
 
     text = {k: v for k, v in table.columns.items() if v.dtype == object and k not in ignored}
     found = [name for name, column in text.items() if any(map(path, column[:50]))]
@@ -88,25 +91,19 @@ def _of_tables(
         raise InputError(f"{first.source} has no column beside {listed(fields)} to give positions.")
     required = along[:-1] if sides else along  # branches may show by their order, without labels
     along = _chosen(first.columns, required, along[len(required) :], first.source) or spare[:1]
-    kept = {
-        name: []
-        for name in first.columns
-        if name in (*along, *fields) or first.columns[name].dtype == object
-    }
-    for part in parts.values():
-        for name, pieces in kept.items():
-            pieces.append(part.columns[_chosen(part.columns, [name], (), part.source)[0]])
-    lengths = list(map(len, parts.values()))
-    owner, starts = np.repeat(np.arange(len(parts)), lengths), np.cumsum([0, *lengths])
-    ordered = list(parts.values())
-    whole = Table(
-        {name: np.concatenate(pieces) for name, pieces in kept.items()},
-        f"the files of {table.source}",
-        first.units,
-        lambda row: (
-            f"{ordered[owner[row]].source} {ordered[owner[row]].where(row - starts[owner[row]])}"
-        ),
-    )
+    kept = [
+        name
+        for name, column in first.columns.items()
+        if name in (*along, *fields) or column.dtype == object
+    ]
+
+    def narrowed(part: Table) -> Table:
+        own = _chosen(part.columns, kept, (), part.source)
+        return replace(part, columns={name: part.columns[name] for name in own})
+
+    whole = stack(list(map(narrowed, parts.values())))
+    whole = replace(whole, source=f"the files of {table.source}")
+    owner = np.repeat(np.arange(len(parts)), list(map(len, parts.values())))
     side = side_of(whole, along, [name for name in kept if name in spare and name not in along])
     if sides:
         side = (along[-1], list(sides)) if len(along) > 1 else None

@@ -5,7 +5,7 @@ from typing import Self
 import equinox as eqx
 import numpy as np
 
-from emulax.data.fields.domains import Domain, Grid, Points
+from emulax.data.fields.domains import Domain, Grid, Points, is_even
 
 
 class Frame(eqx.Module):
@@ -83,6 +83,6 @@ def wrapping_gaps(grid: Grid, values: np.ndarray, periodic: bool | None) -> list
         across, beside = bends[[0, -1]].mean(axis=0), bends[[1, 2, -3, -2]].mean(axis=0)
         # Fields that die out toward both ends say nothing either way.
         joins = np.all((across <= 2 * beside) & (across >= 0.1 * bends.mean(axis=0)))
-        even = np.allclose(np.diff(nodes), nodes[1] - nodes[0], rtol=1e-3, atol=0)
-        gaps.append(int(not doubled) if periodic or (joins and even and bends.any()) else None)
+        wraps = periodic or (joins and is_even(nodes) and bends.any())
+        gaps.append(int(not doubled) if wraps else None)
     return gaps

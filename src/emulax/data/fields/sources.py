@@ -18,7 +18,7 @@ from emulax.data.fields.files import files_bundle, listed_files
 from emulax.data.fields.meshes import is_mesh
 from emulax.data.queries import find_columns
 from emulax.data.readers.containers import Named, arrays_at
-from emulax.data.roles import Request
+from emulax.data.roles import Request, runs_of
 from emulax.data.schema import Schema, Variable
 from emulax.data.summaries import without_summaries
 from emulax.data.table import Table
@@ -174,7 +174,7 @@ def query_source(
     numeric = along[:-1] if layout.sides else along
     if all(numeric):
         group = [found for name in layout.runs if (found := names.find(name, table.columns))]
-        runs = tabular.runs_of(table, [*group, *filter(None, find_columns(table, scalars))])
+        runs = runs_of(table, [*group, *filter(None, find_columns(table, scalars))])
         side = (along[-1], layout.sides) if layout.sides and along[-1] else None
         present = [found for name in fields if (found := names.find(name, table.columns))]
         return tabular.long_bundle(table, runs, [each for each in numeric if each], present, side)

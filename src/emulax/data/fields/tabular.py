@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from emulax.data import cells, names
+from emulax.data.bookkeeping import named_as_identifier, run_numbers
 from emulax.data.fields.bundle import Bundle, Stored
 from emulax.data.fields.domains import Points
 from emulax.data.queries import codes, query
 from emulax.data.readers import limits
-from emulax.data.roles import named_as_identifier, run_numbers
+from emulax.data.roles import runs_of
 from emulax.data.schema import Variable
-from emulax.data.splits import repeats
 from emulax.data.table import Table
 from emulax.errors import InputError, listed
 
@@ -31,11 +31,6 @@ def run_columns(table: Table, others: Collection[str]) -> list[str]:
         if 3 <= len(np.unique(runs)) <= len(table) / 2 and np.mean(np.diff(runs) == 0) > 0.4:
             return [name]
     return list(others)
-
-
-def runs_of(table: Table, columns: Sequence[str]) -> np.ndarray:
-    numbers = [run_numbers(table.columns[name]) for name in columns]
-    return repeats(np.column_stack([np.zeros(len(table)), *numbers]))
 
 
 def varies(column: np.ndarray, runs: np.ndarray) -> bool:

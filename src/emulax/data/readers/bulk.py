@@ -24,8 +24,8 @@ SAMPLE_BYTES = 1 << 19
 
 # A float whose point cannot be a thousands mark.
 _FLOAT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d{1,2}|\d{4,})|\d+\.\d+[eE][+-]?\d+)")
-# What Arrow would treat differently: line breaks, padded quotes, comments after values.
-_AWKWARD = rf'[\r\n{INVISIBLE}]|^\s*"|[0-9.]\s+#\s'
+# What Arrow would treat differently: line breaks, colours, padded quotes, comments after values.
+_AWKWARD = rf'[\r\n\x1b{INVISIBLE}]|^\s*"|[0-9.]\s+#\s'
 _NOT_A_ROW = "^(?:$|[#%!`=]|//|---|ZONE)"
 
 

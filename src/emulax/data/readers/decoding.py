@@ -23,4 +23,5 @@ def decode(data: bytes, source: str) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     for character in INVISIBLE:
         text = text.replace(character, "")
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # colours, in what a solver printed
     return unicodedata.normalize("NFC", text)  # or an accent from macOS makes a new category
