@@ -9,7 +9,7 @@ from emulax.equations import tree
 from emulax.equations.calculus import derivative, evaluate, expanded
 from emulax.equations.functions import OPERATIONS
 from emulax.equations.parser import Scope, parse
-from emulax.equations.tree import node, number, show, symbol
+from emulax.equations.tree import node, number, symbol
 
 NAMES = {name: symbol(name) for name in ("x", "y", "t", "nu")} | {"u": symbol("u", ("x", "y", "t"))}
 
@@ -119,6 +119,25 @@ def branches(children):
 
 leaves = st.sampled_from(list(NAMES.values())) | st.floats(0, 1e30).map(number)
 trees = st.recursive(leaves, branches, max_leaves=12)
+
+
+def show(root):
+    """Text that parses to the same tree."""
+
+    def text(each, args):
+        if each.op == "number":
+            return repr(each.value) if each.value >= 0 else f"({each.value!r})"
+        if each.op == "symbol":
+            return "_".join([each.value.name, "".join(each.value.orders)]).rstrip("_")
+        if each.op == "D":
+            return f"D[{args[0]}, {each.value}]"
+        if each.op in ("negative", "not"):
+            return f"({'-' if each.op == 'negative' else 'not '}{args[0]})"
+        if each.op in ("and", "or") or not each.op[0].isalpha():
+            return f"({f' {each.op} '.join(args)})"
+        return f"{each.op}({', '.join(args)})"
+
+    return tree.fold(root, text)
 
 
 @given(trees, st.sampled_from(["", "x", "tx"]))

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import emulax
+from emulax.data.readers.documents import read_document
 from emulax.data.samplers import unit_points
 from emulax.equations import places
 from emulax.equations.reading import problem_of
@@ -39,6 +40,8 @@ PLATE = {
         (HEAT | {"equations": ["u_t = u_xx + log(x - 2)"]}, "infinite or undefined"),
         (HEAT | {"equations": ["u_t = If(x < 0.5, 1, 2) u_xx"]}, "leaves the flux unclear"),
         (HEAT | {"constants": {"a": "b", "b": "2 a"}}, "through itself"),
+        (HEAT | {"constants": {"k": ""}}, "k must be a number"),
+        (HEAT | {"constants": {"Or": 1}}, "cannot be a name"),
         (HEAT | {"constants": {"x": 1}}, "declared twice"),
         (HEAT | {"constant": {}}, "Did you mean 'constants'"),
         (HEAT | {"domain": {"x": [1, 0], "t": [0, 1]}}, "must rise"),
@@ -105,3 +108,11 @@ def test_a_file_as_windows_saves_it(encoding, command, tmp_path):
     (tmp_path / "p.toml").write_bytes(text.encode(encoding))
     status, _, errors = command("solve", "p.toml", "-o", "m")
     assert status == 2 and "need 2 boundary conditions" in errors
+
+
+@pytest.mark.parametrize("line", ["x = [0, 2*Pi]", "x =\xa0[0, 1]"])
+def test_a_line_that_is_not_toml_is_shown(line, tmp_path):
+    (tmp_path / "p.toml").write_bytes(f"[domain]\n{line}\n".encode())
+    with pytest.raises(emulax.InputError, match="expressions need straight quotes") as caught:
+        read_document(tmp_path / "p.toml")
+    assert repr(line) in str(caught.value)

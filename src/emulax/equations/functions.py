@@ -15,10 +15,6 @@ class Function(NamedTuple):
     arity: int = 1
 
 
-def _of(name: str, *args: Node) -> Node:
-    return node(name, *args)
-
-
 def _reciprocal(name: str) -> Callable[..., Any]:
     return lambda xp, a: 1 / getattr(xp, name)(a)
 
@@ -28,12 +24,12 @@ def _of_reciprocal(name: str) -> Callable[..., Any]:
 
 
 def _choice(condition: Node) -> tuple[Node, Node]:
-    return _of("if", condition, ONE, ZERO), _of("if", condition, ZERO, ONE)
+    return node("if", condition, ONE, ZERO), node("if", condition, ZERO, ONE)
 
 
 def _power_slopes(result: Node, base: Node, exponent: Node) -> tuple[Node, Node]:
     lower = exponent.value - 1 if exponent.op == "number" else exponent - 1
-    return exponent * base**lower, result * _of("log", base)
+    return exponent * base**lower, result * node("log", base)
 
 
 def _test(name: str, arity: int = 2) -> Function:
@@ -41,18 +37,18 @@ def _test(name: str, arity: int = 2) -> Function:
 
 
 FUNCTIONS = {
-    "sin": Function("sin", lambda r, a: (_of("cos", a),)),
-    "cos": Function("cos", lambda r, a: (-_of("sin", a),)),
+    "sin": Function("sin", lambda r, a: (node("cos", a),)),
+    "cos": Function("cos", lambda r, a: (-node("sin", a),)),
     "tan": Function("tan", lambda r, a: (r**2 + 1,)),
     "cot": Function(_reciprocal("tan"), lambda r, a: (-(r**2 + 1),)),
-    "sec": Function(_reciprocal("cos"), lambda r, a: (r * _of("tan", a),)),
-    "csc": Function(_reciprocal("sin"), lambda r, a: (-r * _of("cot", a),)),
-    "sinh": Function("sinh", lambda r, a: (_of("cosh", a),)),
-    "cosh": Function("cosh", lambda r, a: (_of("sinh", a),)),
+    "sec": Function(_reciprocal("cos"), lambda r, a: (r * node("tan", a),)),
+    "csc": Function(_reciprocal("sin"), lambda r, a: (-r * node("cot", a),)),
+    "sinh": Function("sinh", lambda r, a: (node("cosh", a),)),
+    "cosh": Function("cosh", lambda r, a: (node("sinh", a),)),
     "tanh": Function("tanh", lambda r, a: (ONE - r**2,)),
     "coth": Function(_reciprocal("tanh"), lambda r, a: (ONE - r**2,)),
-    "sech": Function(_reciprocal("cosh"), lambda r, a: (-r * _of("tanh", a),)),
-    "csch": Function(_reciprocal("sinh"), lambda r, a: (-r * _of("coth", a),)),
+    "sech": Function(_reciprocal("cosh"), lambda r, a: (-r * node("tanh", a),)),
+    "csch": Function(_reciprocal("sinh"), lambda r, a: (-r * node("coth", a),)),
     "asin": Function("asin", lambda r, a: ((ONE - a**2) ** -0.5,)),
     "acos": Function("acos", lambda r, a: (-((ONE - a**2) ** -0.5),)),
     "atan": Function("atan", lambda r, a: (ONE / (a**2 + 1),)),
@@ -71,10 +67,10 @@ FUNCTIONS = {
     "log2": Function("log2", lambda r, a: (ONE / (a * math.log(2)),)),
     "log10": Function("log10", lambda r, a: (ONE / (a * math.log(10)),)),
     "sqrt": Function("sqrt", lambda r, a: (ONE / (r * 2),)),
-    "abs": Function("abs", lambda r, a: (_of("sign", a),)),
+    "abs": Function("abs", lambda r, a: (node("sign", a),)),
     "sign": Function("sign", lambda r, a: (ZERO,)),
-    "min": Function("minimum", lambda r, a, b: _choice(_of("<", a, b)), 2),
-    "max": Function("maximum", lambda r, a, b: _choice(_of(">", a, b)), 2),
+    "min": Function("minimum", lambda r, a, b: _choice(node("<", a, b)), 2),
+    "max": Function("maximum", lambda r, a, b: _choice(node(">", a, b)), 2),
     "if": Function(lambda xp, c, a, b: xp.where(c != 0, a, b), lambda *_: (ZERO,) * 3, 3),
 }
 ALIASES = {"power": "^", "pow": "^", "ln": "log"} | {

@@ -11,7 +11,7 @@ from emulax.equations.calculus import evaluate, expanded
 from emulax.equations.functions import COMPARISONS
 from emulax.equations.parser import normal
 from emulax.equations.problem import Problem, Sites, Statement
-from emulax.equations.tree import Node, Symbol, node, rewritten, symbol, symbols, walk
+from emulax.equations.tree import Node, Symbol, node, number, rewritten, symbol, symbols, walk
 from emulax.errors import InputError
 
 Draw = Callable[[int, np.random.Generator], Sites]
@@ -96,7 +96,7 @@ def holds(problem: Problem, selector: Node, sites: Sites) -> np.ndarray:
             return None
         gap = each.args[0] - each.args[1]
         size = np.nanmax(np.abs(evaluate([gap], lambda own: some.get(own.name, 1))[0]))
-        return node("<=", node("abs", gap), node("number", value=float(TOUCH * size)))
+        return node("<=", node("abs", gap), number(TOUCH * size))
 
     def value_of(own: Symbol) -> np.ndarray:
         name, geometry = own.name, problem.geometry
@@ -173,7 +173,7 @@ def _of_clause(problem: Problem, condition: Statement, clause: Clause) -> Draw:
         return sites
 
     def on_boundary(count: int, rng: np.random.Generator) -> Sites:
-        at = [node("=", x, node("number", value=clause.fixed[x.value.name])) for x in spatial]
+        at = [node("=", x, number(clause.fixed[x.value.name])) for x in spatial]
         sites = kept(boundary(problem)(count, rng), at)
         return kept(sites, clause.others)
 
@@ -186,9 +186,8 @@ def _of_clause(problem: Problem, condition: Statement, clause: Clause) -> Draw:
         return kept(sites, clause.others)
 
     first, last = problem.ranges.get(problem.time or "", (0.0, 0.0))
-    if abs(clause.fixed.get(problem.time or "", first) - (first + last) / 2) <= (0.5 + TOUCH) * (
-        last - first
-    ):
+    when = clause.fixed.get(problem.time or "", first)
+    if abs(when - (first + last) / 2) <= (0.5 + TOUCH) * (last - first):
         moment = (
             problem.time in clause.fixed
             and not spatial
@@ -214,9 +213,7 @@ def _check_normals(problem: Problem, condition: Statement, sites: Sites) -> None
 def switches(problem: Problem) -> list[Node]:
     """The shapes and comparisons of position by which the equations change."""
     found = []
-    for each in walk(
-        side for equation in problem.equations for side in equation[1:3] if isinstance(side, Node)
-    ):
+    for each in walk(side for one in problem.equations for side in (one.left, one.right)):
         if each.op == "symbol" and each.value.name in problem.shapes:
             found.append(each)
         elif each.op in ("<", "<=", ">", ">="):
@@ -229,10 +226,8 @@ def switches(problem: Problem) -> list[Node]:
 
 def interface(problem: Problem, switch: Node) -> Draw:
     """Points where the switch flips, with the domain on both sides, and their unit normals."""
-    names, sizes = (
-        problem.coordinates,
-        np.ptp([problem.ranges[x] for x in problem.coordinates], axis=1),
-    )
+    names = problem.coordinates
+    step = 1e3 * TOUCH * np.ptp([problem.ranges[x] for x in names], axis=1).min()
 
     def level(sites: Sites) -> np.ndarray:
         return evaluate([switch.args[0] - switch.args[1]], lambda own: sites[own.name])[0]
@@ -261,13 +256,8 @@ def interface(problem: Problem, switch: Node) -> Draw:
             sites |= dict(
                 zip(map(normal, names), slopes / np.linalg.norm(slopes, axis=0), strict=True)
             )
-        far = [across(problem, sites, sign * 1e3 * TOUCH * sizes.min()) for sign in (-1, 1)]
-        return taken(
-            sites,
-            np.all(
-                [problem.geometry.shape.inside(problem.positions(each)) for each in far], axis=0
-            ),
-        )
+        sides = (problem.positions(across(problem, sites, each)) for each in (-step, step))
+        return taken(sites, np.logical_and(*map(problem.geometry.shape.inside, sides)))
 
     return draw
 

@@ -57,10 +57,8 @@ def _sections(document: Mapping[str, Any]) -> dict[str, Any]:
 
 class _Reader:
     def __init__(self, sections: dict[str, Any]) -> None:
-        self._sections, self._time = (
-            sections,
-            sections.get("time", "t" if "t" in sections["domain"] else None),
-        )
+        self._sections = sections
+        self._time = sections.get("time", "t" if "t" in sections["domain"] else None)
         domain = {key: value for key, value in sections["domain"].items() if key != "shape"}
         if self._time is not None and self._time not in domain:
             raise InputError(f"The time {self._time!r} has no range in [domain].")
@@ -72,11 +70,7 @@ class _Reader:
         groups = [domain, *(sections[key] for key in ("unknowns", "fields", *_TABLES[1:-1]))]
         names = [name for group in groups for name in group]
         for name in names:
-            if not re.fullmatch(r"[^\W\d]\w*", str(name)) or str(name).lower() in (
-                "and",
-                "or",
-                "not",
-            ):
+            if not re.fullmatch(r"(?!(?i:and|or|not)$)[^\W\d]\w*", str(name)):
                 raise InputError(f"{name!r} cannot be a name. Use letters, digits and _.")
             if names.count(name) > 1:
                 raise InputError(f"{name!r} is declared twice.")
@@ -100,7 +94,7 @@ class _Reader:
     def _expression(self, value: Any, what: str, scope: Scope | None = None) -> Node:
         if isinstance(value, int | float) and abs(value) < 1e300 and not isinstance(value, bool):
             return number(float(value))
-        if not isinstance(value, str):
+        if not isinstance(value, str) or not value.strip():
             raise InputError(f"{what} must be a number, or an expression in quotes, not {value!r}.")
         parsed = parse(value, scope or self._scope)
         if parsed.selectors:

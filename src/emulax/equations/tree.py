@@ -117,25 +117,6 @@ def substituted(root: Node, values: dict[Node, Node]) -> Node:
     return rewritten(root, values.get)
 
 
-def show(root: Node) -> str:
-    """Text that parses to the same tree."""
-
-    def text(each: Node, args: list[str]) -> str:
-        if each.op == "number":
-            return repr(each.value) if each.value >= 0 else f"({each.value!r})"
-        if each.op == "symbol":
-            return "_".join([each.value.name, "".join(each.value.orders)]).rstrip("_")
-        if each.op == "D":
-            return f"D[{args[0]}, {each.value}]"
-        if each.op in ("negative", "not"):
-            return f"({'-' if each.op == 'negative' else 'not '}{args[0]})"
-        if each.op in ("and", "or") or not each.op[0].isalpha():
-            return f"({f' {each.op} '.join(args)})"
-        return f"{each.op}({', '.join(args)})"
-
-    return fold(root, text)
-
-
 def to_json(roots: list[Node]) -> dict[str, Any]:
     places = {each: place for place, each in enumerate(walk(roots))}
 

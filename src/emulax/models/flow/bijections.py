@@ -167,10 +167,8 @@ class LULinear(AbstractLayer):
 
     def __init__(self, size: int, conditions: int = 0) -> None:
         self.factors, self.size = np.zeros((size, size), np.float32), size
-        self.shift, self.conditions = (
-            MLP(conditions, size, depth=0, seed=0, last_gain=0),
-            conditions,
-        )
+        self.shift = MLP(conditions, size, depth=0, seed=0, last_gain=0)
+        self.conditions = conditions
 
     def _parts(self, rows: Rows) -> tuple[Array, Array, Array]:
         factors = jnp.asarray(self.factors, rows.dtype)
