@@ -40,6 +40,10 @@ def test_failures_are_recorded_and_nothing_is_run_twice(command, solver):
     causes = "exit status 3", "timed out after 2 s", "no finite result"
     assert runs["status"].tolist() == ["ok", *(f"failed: {each}" for each in causes), "ok", "ok"]
     assert "6 of 6 runs are already" in command(*solver)[2]
+    Path("space.toml").write_text("x = [0, 1]")
+    assert (
+        "holds a solver's results" in command("design", "space.toml", "-n", 3, "-o", "runs.csv")[2]
+    )
 
     Path("solver.py").write_text("print('f: 9')")
     assert command(*solver, "--retry")[0] == 0
@@ -58,6 +62,8 @@ def test_a_stopped_study_kills_its_solver_and_resumes(command, solver):
     assert b"Traceback" not in process.communicate(timeout=20)[1] and process.returncode
     assert not psutil.pid_exists(int(marker.read_text()))
     Path("solver.py").write_text("print('f = 7')")
+    assert "has changed since the earlier runs" in command(*solver)[2]
+    Path("runs.csv.runs/solver.txt").unlink()
     assert command(*solver)[0] == 0
     assert pd.read_csv("runs.csv")["f"].fillna(-1).tolist() == [1, -1, 7, 7, 7, 7]
 

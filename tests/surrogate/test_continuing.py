@@ -18,6 +18,13 @@ def test_new_runs_join_the_old_ones_once(wing, wing_model, command):
         emulax.fit("more.csv", start=wing_model, outputs="lift")
 
 
+def test_failed_runs_are_kept_until_they_work():
+    x = np.arange(30.0)
+    old = emulax.fit({"x": x, "y": np.where(x < 27, x, np.nan)}, outputs="y", model="linear")
+    new = emulax.fit({"x": [0.5, 27.0], "y": [0.5, 27.0]}, start=old)
+    assert new.record.samples["failed.x"].ravel().tolist() == [28, 29] and new.record.rows == 29
+
+
 def test_networks_start_from_the_old_weights_but_are_not_scored_with_them():
     x = np.linspace(-1, 1, 100)
     sizes = {"model": "mlp", "members": 2, "width": 16, "depth": 2, "steps": 600}

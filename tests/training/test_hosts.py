@@ -155,7 +155,7 @@ def test_when_a_host_dies_the_other_says_so_and_the_fit_resumes(command):
     assert "seed was 0 and is 1" in command(*fit, "-o", "m", "--resume", "--seed", 1)[2]
     original = Path("runs.npz").read_bytes()
     np.savez("runs.npz", a=x[:, 0], y=x[:, 1])
-    assert "the data was" in command(*fit, "-o", "m", "--resume")[2]
+    assert "the data has changed" in command(*fit, "-o", "m", "--resume")[2]
     Path("runs.npz").write_bytes(original)
     assert command(*fit, "-o", "m", "--resume", "--log", "log.jsonl")[0] == 0
     assert command(*fit, "-o", "whole")[0] == 0 and not Path("m.checkpoints").exists()

@@ -77,13 +77,21 @@ def checkpoint_folder(out: Path, inputs: Iterable[str | Path]) -> Path | None:
     return Path(f"{out}.checkpoints") if plain else None
 
 
-def check_table(out: Path | None, *inputs: Path | None) -> None:
-    """That a table can be written there, and over none of the inputs."""
+def check_table(
+    out: Path | None,
+    *inputs: str | Path | None,
+    suffixes: tuple[str, ...] | None = None,
+    adding: bool = False,
+) -> None:
+    """That a table can be written there, and over no input and no solver's results."""
+    from emulax.data.table import TABLE_SUFFIXES
     from emulax.data.writers import check_suffix
 
     if out:
-        check_suffix(out)
+        check_suffix(out, suffixes or TABLE_SUFFIXES)
         check_writable(out, filter(None, inputs))
+        if not adding and out.exists() and Path(f"{out}.runs").is_dir():
+            raise InputError(f"{out} holds a solver's results. Choose another name, or delete it.")
 
 
 def given_copies(copies: Path | None, kind: str) -> dict[str, Any]:

@@ -90,7 +90,7 @@ def run(
     decimal: Decimal = None,
 ) -> None:
     """Run your solver on each row of a design that is not done yet."""
-    check_table(out, design, *templates or ())
+    check_table(out, design, *templates or (), adding=True)
     options = _solver(outputs, templates, results, folder, jobs, timeout)
     runs = emulax.run(_read(design, sheet, decimal), command, out=out, retry=retry, **options)
     logger.info(
@@ -151,7 +151,7 @@ def loop(
     seed: Seed = 0,
 ) -> None:
     """Fit, suggest and run in turn, until a target accuracy or the budget."""
-    check_table(runs, space, earlier, *templates or ())
+    check_table(runs, space, earlier, *templates or (), adding=True)
     check_writable(out, filter(None, [space, earlier, runs, *(templates or ())]))
     options = _solver(outputs, templates, results, folder, jobs, timeout)
     options |= {"minimize": minimize, "maximize": maximize, "subject_to": subject_to}

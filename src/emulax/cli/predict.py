@@ -5,10 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import emulax
-from emulax.cli.options import Copies, Decimal, Level, MaybeData, Model, Sheet, given_copies
+from emulax.cli.options import (
+    Copies,
+    Decimal,
+    Level,
+    MaybeData,
+    Model,
+    Sheet,
+    check_table,
+    given_copies,
+)
 from emulax.cli.printing import deliver
 from emulax.errors import InputError, listed
-from emulax.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from emulax.data.table import Table
@@ -43,16 +51,12 @@ def predict(
     decimal: Decimal = None,
 ) -> None:
     """Predict each output's mean, std and interval, or its class and probabilities."""
-    from emulax.data import writers
-
     surrogate = emulax.load(model)
     if (samples is not None and samples < 1) or seed < 0:
         raise InputError("--samples must be at least 1, and --seed at least 0.")
     if not data and surrogate.inputs:
         raise InputError(f"Give a file with the inputs: {listed(surrogate.inputs)}.")
-    if out:
-        writers.check_suffix(out, surrogate.suffixes)
-        check_writable(out, [model, *(data or ()), *filter(None, [copies])])
+    check_table(out, model, *data or (), copies, suffixes=surrogate.suffixes)
     rollout: dict[str, Any] = {} if steps is None else {"steps": steps}
     band: dict[str, Any] = {"simultaneous": True} if simultaneous else {}
     if (rollout or band) and surrogate.kind != "fields":

@@ -60,6 +60,8 @@ def export(model: Model, path: str | os.PathLike[str], *, level: float = 0.9) ->
             "ranges": surrogate.record.ranges,
         }
         facts |= {"verdict": {key: each.text for key, each in surrogate.verdict.items()}}
+        if coordinates := getattr(surrogate, "coordinates", {}):
+            facts |= {"coordinates": {key: each.tolist() for key, each in coordinates.items()}}
         try:
             content = onnx.written(own._replace(function=function), labels, facts)
         except Unsupported as error:

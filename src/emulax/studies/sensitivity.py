@@ -112,7 +112,8 @@ def _variances(response: AbstractResponse, y: np.ndarray, size: int) -> np.ndarr
         whole = own.var(axis=(0, 1, 2)).sum() * bool(changes.any())
         return np.vstack([shared, np.sum(changes**2, axis=(0, 2)) / 4, np.full(size, whole)])
 
-    y = np.nan_to_num(y).reshape(2, size + 1, -1, response.size)
+    y = np.where(np.isnan(y).any(axis=0), 0, y)  # a point counts if all curves reach it
+    y = y.reshape(2, size + 1, -1, response.size)
     return np.array([of_output(y[..., own]) for own in response.columns.values()])
 
 

@@ -58,6 +58,7 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
     again = np.isin(same[: len(kept)], same[len(kept) :])
     # A stochastic simulator repeats some runs by chance, but not all of them.
     kept = kept[~again] if old.kind != "flow" or again.all() else kept
+    kept = np.vstack([kept, _failed(samples, new)])
     logger.info(f"{len(new):,} runs are given, and {len(kept):,} more come from the model.")
     columns: dict[str, Any] = {}
     for each, values in zip(schema.inputs + schema.outputs, np.vstack([kept, new]).T, strict=True):
@@ -74,6 +75,15 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
     categories = [each.name for each in variables if each.labels]
     roles = Request(old.outputs, old.inputs, (), categories, (), missing, request.accept)
     return Table(columns, table.source, units, where), roles
+
+
+def _failed(samples: Arrays, new: np.ndarray) -> np.ndarray:
+    """The model's runs that gave no output at all, unless they were run again."""
+    lacking = samples["failed.outputs"]
+    x = samples["failed.x"][lacking.all(axis=1)]
+    same = repeats(np.vstack([x, new[:, : x.shape[1]]]).astype(np.float32))
+    x = x[~np.isin(same[: len(x)], same[len(x) :])]
+    return np.pad(x, ((0, 0), (0, lacking.shape[1])), constant_values=np.nan)
 
 
 def _with_new_labels(schema: Schema, table: Table, missing: tuple[float, ...]) -> Schema:

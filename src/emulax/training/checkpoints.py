@@ -66,7 +66,12 @@ class Checkpoints:
         if newest := self._newest(found):
             old, new = newest[0]["facts"], self._facts()
             if changed := [key for key in old | new if old.get(key) != new.get(key)]:
-                texts = (f"{key} was {old.get(key)} and is {new.get(key)}" for key in changed)
+                texts = (
+                    f"{key} has changed"
+                    if str(old.get(key)).startswith("sha256:")
+                    else f"{key} was {old.get(key)} and is {new.get(key)}"
+                    for key in changed
+                )
                 raise InputError(
                     f"Cannot resume, as {listed(texts)}. Change that back, or delete {folder}."
                 )

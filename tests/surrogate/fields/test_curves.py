@@ -120,6 +120,19 @@ def test_curves_of_differing_ranges_are_right_to_the_far_end():
     assert table["cp"].between(table["cp_lower"], table["cp_upper"])[table["x"] > 0.7].mean() > 0.85
 
 
+def test_a_curve_is_not_invented_beyond_where_runs_like_it_end(tmp_path):
+    def cooling(run, tau):
+        x = np.arange(0, 2 * tau, 2.0)
+        return pd.DataFrame({"run": run, "tau": tau, "x": x, "cp": np.exp(-x / tau)})
+
+    fitted(pd.concat(map(cooling, range(40), np.linspace(20, 80, 40)))).save(tmp_path / "m")
+    model = emulax.load(tmp_path / "m")
+    table = model.predict({"tau": [25, 25, 75], "x": [48.0, 100.0, 100.0]}).to_frame()
+    assert_allclose(table["cp_mean"], [np.exp(-48 / 25), np.nan, np.exp(-100 / 75)], atol=0.03)
+    assert table["in_range"].tolist() == [True, False, True]
+    assert emulax.export(model, tmp_path / "m.onnx") < 1e-5
+
+
 def test_a_numbered_side_column_and_another_unit():
     def runs(unit):
         table = pd.concat(map(in_blocks, range(15), ALPHAS)).rename(columns={"x": f"x [{unit}]"})

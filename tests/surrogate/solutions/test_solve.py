@@ -147,6 +147,17 @@ def test_a_solve_that_does_not_converge_fails_and_replaces_nothing(command):
     assert Path("m").read_text() == "an earlier solution"
 
 
+def test_a_large_residual_does_not_hide_behind_built_in_conditions():
+    problem = {"unknowns": "u", "domain": {"t": [0, 10]}, "equations": "u_tt + u_t + 100 u = 0"}
+    problem |= {"conditions": ["u = 1 | t = 0", "u_t = 0 | t = 0"]}
+    with pytest.raises(emulax.FitError, match="did not converge") as failure:
+        emulax.solve(problem, width=6, depth=2)
+    model, t = failure.value.surrogate, np.linspace(0, 10, 999)
+    residual, term = model.residuals_at(t[:, None]), 100 * model.predict({"t": t}).mean["u"]
+    share = np.linalg.norm(residual) / np.linalg.norm(term)
+    assert share / 4 < model.validation["u"]["residual"] < 4 * share
+
+
 def test_estimates_have_error_bars_and_what_cannot_be_identified_is_named():
     x = RNG.random(100)
     data = {"x": x, "u": np.exp(-3 * x) + 0.01 * RNG.normal(size=100)}

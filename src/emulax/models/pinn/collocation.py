@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from emulax.equations import places
+from emulax.equations.calculus import sensitivity
 from emulax.equations.problem import Problem, Sites
 from emulax.equations.tree import Node, Symbol
 from emulax.models.pinn.embedding import Embedding, encoded
 from emulax.models.pinn.jets import Axes, Jets
-from emulax.models.pinn.terms import Term, evaluated, steepness
+from emulax.models.pinn.terms import Term, Trial, evaluated, output, steepness
 from emulax.training.hosts import summed
 
 _CORNER_REACH = 0.5
@@ -19,6 +20,8 @@ class System(NamedTuple):
     problem: Problem
     switches: list[Node]
     terms: list[Term]
+    """The equations come first."""
+    trial: Trial
 
     def axes(self, leaf: Symbol) -> Axes:
         return tuple(sorted(map(self.problem.coordinates.index, leaf.orders)))
@@ -154,11 +157,28 @@ class Collocation:
                 near, total = near + squares @ close / len(squares), total + squares.mean()
         return near / total
 
+    def _variation(self, values: np.ndarray) -> np.ndarray:
+        """Of each output, as far as it shows in the solution.
+
+        Where built-in conditions leave an output almost no effect, it can be huge.
+        """
+        problem, trial = self._system.problem, self._system.trial
+        inside, leaves = (
+            self._blocks[self.terms[0].draw, 0],
+            [output(problem, k).value for k in trial],
+        )
+        outputs = {leaf: values[inside, 0, self._system.column(leaf)] for leaf in leaves}
+        gains = list(map(sensitivity, trial.values(), leaves))
+        both = evaluated(problem, [*trial.values(), *gains], self._sides[0], outputs)
+        solution, gain = np.split(both, 2)
+        shown = solution.std(axis=1) / (np.sqrt(np.mean(gain**2, axis=1)) + 1e-300)
+        return np.maximum(np.fmin(values[:, 0].std(axis=0), shown), 0.01)
+
     def measures(self, vector: np.ndarray) -> list[Measure]:
         """A term's size is what a variation like the solution's own would do to it, and for an
         equation also the size of its summands."""
         values, found = self._jets.values(vector, self._z), []
-        variation = np.maximum(values[:, 0].std(axis=0), 0.01)
+        variation = self._variation(values)
         for index, term in enumerate(self.terms):
             parts = term.parts * (term.role == "equation")
             residual, *rest = self._evaluated(values, index, [term.residual, *term.slopes, *parts])

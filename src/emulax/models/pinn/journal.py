@@ -17,6 +17,11 @@ class Journal:
     def __init__(self, checkpoints: Checkpoints | None) -> None:
         found = checkpoints.load(_NAME) if checkpoints else None
         self._checkpoints, self._results, self.rounds = checkpoints, found[1] if found else [], 0
+        self._kept = len(self._results)
+
+    @property
+    def replaying(self) -> bool:
+        return self.rounds <= self._kept
 
     def result(self, work: Callable[[], np.ndarray]) -> np.ndarray:
         """Of the next round."""

@@ -118,7 +118,7 @@ def solve(
     terms = terms_of(problem, trial, data, settings.sampling)
     met = [is_met(problem, term) for term in terms]
     system = System(
-        problem, form.switches, [t for t, done in zip(terms, met, strict=True) if not done]
+        problem, form.switches, [t for t, done in zip(terms, met, strict=True) if not done], trial
     )
     members, measured, doubts, journal = [], [], {}, Journal(job.checkpoints)
     seeds = np.random.default_rng(job.seed).integers(2**31, size=settings.members).tolist()

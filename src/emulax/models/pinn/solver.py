@@ -32,8 +32,8 @@ class Budget:
     seconds: float
     deadline: Deadline
     journal: Journal
-    watch: Callable[[Networks, float, Check], None]
-    """Gets the networks after each round, its planned seconds, and its worst residual."""
+    watch: Callable[[Networks, float, Check | None], None]
+    """Gets the networks after each round, its planned seconds, and if new its worst residual."""
     spent: float = 0.0
 
     @property
@@ -112,7 +112,7 @@ class Solver:
         cost = _STEPS * _step_seconds(self.collocation.counts.sum(), len(vector))
         budget.spent += cost
         check = Check(_STEPS * budget.journal.rounds, np.array(self.scores[-1:]), None, "solve")
-        budget.watch(self.jets.networks(vector), cost, check)
+        budget.watch(self.jets.networks(vector), cost, None if budget.journal.replaying else check)
         if self.settings.sampling == "adaptive":
             self._sites = sampling.adapted(system, self._sites, fresh, measures, self._rng)
         else:

@@ -1,6 +1,7 @@
 """Run a solver as a program of its own, in a folder of its own, and never through a shell."""
 
 import contextlib
+import hashlib
 import logging
 import os
 import re
@@ -15,6 +16,7 @@ from typing import Any
 
 from emulax.data import names
 from emulax.errors import InputError, listed, suggestion
+from emulax.storage.atomic import replacing
 from emulax.studies.running.results import RunFailed, ending, results_in
 
 logger = logging.getLogger(__name__)
@@ -67,6 +69,10 @@ class Command:
             raise InputError("Two templates have the same name. Rename one.")
         self._check(words, inputs)
         own = {*self._templates, results}
+        scripts = [Path(word) for word in words if word not in own and _is_file(word)]
+        self._identity = f"{shlex.join(words)}\n" + "".join(
+            f"{_digest(path)} {path.name}\n" for path in [*scripts, *templates]
+        )
         self._words = [
             str(Path(w).absolute()) if w not in own and _is_file(w) else w for w in words
         ]
@@ -92,6 +98,17 @@ class Command:
         used = {names.find(match[1], known) for match in _PLACEHOLDER.finditer(text)}
         if unused := [name for name in inputs if name not in used]:
             logger.warning(f"Neither the command nor a template uses {listed(map(repr, unused))}.")
+
+    def claim(self, *, fresh: bool) -> None:
+        """Keep a note of the solver. Unless `fresh`, it must be the one of the last note."""
+        note = self.folder / "solver.txt"
+        if not fresh and note.is_file() and note.read_bytes() != os.fsencode(self._identity):
+            raise InputError(
+                "The command, or a file that it names, has changed since the earlier runs. Write "
+                f"to another table; or, if their results still hold, delete {note}."
+            )
+        with replacing(note) as stream:
+            stream.write(os.fsencode(self._identity))
 
     def place(self, number: int) -> Path:
         return self.folder / f"{number:05}"
@@ -134,6 +151,11 @@ class Command:
             self._stopped = True
             for process in self._running:
                 _kill(process)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _is_file(word: str) -> bool:

@@ -143,6 +143,8 @@ class Runner:
 
     def __call__(self, rows: list[Row], ledger: Ledger, retry: bool = False) -> None:
         command, seen = self._command, []
+        if command:  # a retry is for a solver that was mended
+            command.claim(fresh=retry or all(row["status"] != "ok" for row in ledger.rows))
         numbers = itertools.count(ledger.last_number + 1)
         unused = (each for each in numbers if not (command and command.place(each).exists()))
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emulax.data import cells, names
+from emulax.data.bookkeeping import run_numbers
 from emulax.data.fields.coordinates import locate
 from emulax.data.fields.sources import Source, holds_fields
 from emulax.data.readers.containers import Named
-from emulax.data.roles import Request, assign, run_numbers
+from emulax.data.roles import Request, assign
 from emulax.data.splits import groups_of, repeats
 from emulax.data.summaries import without_summaries
 from emulax.data.table import Table

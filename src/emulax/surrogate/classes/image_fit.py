@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from emulax.data import names
+from emulax.data.bookkeeping import run_numbers
 from emulax.data.images import Images, copies_from, copies_in, image_source
 from emulax.data.queries import codes
-from emulax.data.roles import Request, announce_roles, run_numbers
+from emulax.data.roles import Request, announce_roles
 from emulax.data.runs import class_variable
 from emulax.data.schema import Schema, Variable
 from emulax.data.splits import groups_of, repeats, sample

@@ -10,6 +10,7 @@ from emulax.storage.arrays import Arrays, prefixed, section
 from emulax.storage.trees import named, rebuilt
 from emulax.surrogate import registry
 from emulax.surrogate.fields.bands import Bands
+from emulax.surrogate.fields.extent import Extent
 from emulax.surrogate.fields.forecast import Forecaster
 from emulax.surrogate.fields.novelty import Novelty
 from emulax.surrogate.region import Region
@@ -30,6 +31,7 @@ def arrays_of(
         "frame": frame,
         "coder": forecaster.coder,
         "typical": forecaster.typical,
+        "extent": forecaster.extent,
         "bands": list(bands.values()),
         "region": region,
         "novelty": novelty,
@@ -64,8 +66,10 @@ def restored(schema: Schema, part: Candidate, layout: Layout, arrays: Arrays) ->
 
     family, numbers = registry.field_family(part.model), len(schema.scalars.outputs)
     model = family.restore(section("parts.0", arrays), part.settings, home, schema.levels, numbers)
+    ends = section("extent", arrays)
+    extent = rebuilt(Extent, ends, levels=schema.levels) if ends else None
     forecaster = Forecaster(
-        schema.outputs, coder, model, family.reach(part.settings), arrays["typical"]
+        schema.outputs, coder, model, family.reach(part.settings), arrays["typical"], extent
     )
     bands = {
         each.name: rebuilt(Bands, section(f"bands.{i}", arrays))

@@ -20,6 +20,7 @@ from emulax.storage.arrays import section
 from emulax.surrogate import retraining
 from emulax.surrogate.fields.choice import USUAL_SECONDS, Contest, split
 from emulax.surrogate.fields.examples import examples
+from emulax.surrogate.fields.extent import Extent
 from emulax.surrogate.fields.novelty import Novelty
 from emulax.surrogate.fields.recording import announce, record_of
 from emulax.surrogate.fields.surrogate import FieldSurrogate
@@ -81,7 +82,7 @@ def fit_fields(bundle: Bundle, request: Request, order: Order) -> FieldSurrogate
         raw_home,
         None if runs.layout.moving or not meshes else meshes[0],
         frame,
-        choice.forecaster,
+        replace(choice.forecaster, extent=Extent.fit(coder, some, runs.schema.levels)),
         bands,
         *_range_checks(runs, coder),
     )

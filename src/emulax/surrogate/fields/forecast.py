@@ -16,6 +16,7 @@ from emulax.data.fields.transfer import carry, interpolation_doubt, nearest
 from emulax.data.schema import Variable
 from emulax.data.values import Values, namespace
 from emulax.models.fields import AbstractFieldModel, Outputs, Reach
+from emulax.surrogate.fields.extent import Extent
 from emulax.uncertainty.model import Chunked
 
 Field = Float[np.ndarray, "runs frames points channels"]
@@ -73,6 +74,7 @@ class Forecaster:
     model: AbstractFieldModel
     reach: Reach
     typical: Float[np.ndarray, "points channels"]
+    extent: Extent | None = None
     _ready: list[tuple[Domain, Chunked]] = field(default_factory=list)
     """The last few domains, whose kernel matrices are built only once."""
 
@@ -94,10 +96,13 @@ class Forecaster:
                 cases._replace(fields=fields, domain=coder.home), coder.home, steps
             )[0]
             gap = gap + np.nan_to_num(mean - carry(other, coder.home, cases.at)) ** 2
-        return self.by_output(mean, variance, steepness, gap, numbers, number_variance, cases.at)
+        return self.by_output(
+            cases.x, mean, variance, steepness, gap, numbers, number_variance, cases.at
+        )
 
     def by_output(
         self,
+        x: Values,
         mean: Values,
         variance: Values,
         steepness: Values,
@@ -107,6 +112,9 @@ class Forecaster:
         at: Domain,
     ) -> list[Answer]:
         coder, zero = self.coder, np.zeros(numbers.shape)
+        if self.extent:
+            beyond = self.extent.beyond(coder, x, at)[:, None, :, None]
+            mean = namespace(mean).where(beyond, np.nan, mean)
         fields = mean, carry(self.typical[None, None], coder.home, at), variance, steepness, gap
         scalars = [
             each[:, None, None]

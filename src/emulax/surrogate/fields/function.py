@@ -45,7 +45,7 @@ def answers(
         coder.numbers.decode(outputs.numbers),
         outputs.number_variance * coder.numbers.scale**2,
     )
-    return forecaster.by_output(mean, variance, steepness_of(mean, home), gap, *numbers, home)
+    return forecaster.by_output(x, mean, variance, steepness_of(mean, home), gap, *numbers, home)
 
 
 def means(forecaster: Forecaster, x: Array, fields: Array) -> dict[str, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from emulax.data.fields import writers
 from emulax.data.fields.bundle import Bundle, Layout, coordinate_names
-from emulax.data.fields.domains import Grid, Points
+from emulax.data.fields.domains import Domain, Grid, Points
 from emulax.data.names import ByName
 from emulax.data.readers import limits
 from emulax.data.schema import Variable
@@ -24,6 +24,12 @@ from emulax.surrogate.scores import check_level
 from emulax.uncertainty.predictive import rows_needed
 
 SUFFIXES = (*writers.ARRAY_SUFFIXES, ".vtu", *TABLE_SUFFIXES)
+
+
+def coordinates_of(domain: Domain) -> dict[str, np.ndarray]:
+    if isinstance(domain, Grid):
+        return dict(zip(coordinate_names(domain), domain.axes, strict=True))
+    return {"points": domain.points}
 
 
 class Predicted(NamedTuple):
@@ -87,9 +93,7 @@ class FieldPrediction(Prediction):
             found["time"] = start + self._layout.time_step * (
                 1 + np.arange(self._outputs[0].frames)
             )
-        if isinstance(domain, Grid):
-            return found | dict(zip(coordinate_names(domain), domain.axes, strict=True))
-        return found | {"points": domain.points}
+        return found | coordinates_of(domain)
 
     def calibrated(self, level: float = 0.9) -> dict[str, bool]:
         check_level(level)
@@ -183,6 +187,8 @@ class FieldPrediction(Prediction):
                 if len(columns) == 1
                 else {f"{name}_{i}": each for i, each in enumerate(columns)}
             )
+        field = next(each for each in self._outputs if each.variable.kind == "field")
+        added["in_range"] &= ~np.isnan(field.mean[run, frame, point, 0])
         return Table(beside(own, added))
 
     def save(self, path: str | os.PathLike[str], level: float = 0.9, **band: Any) -> None:

@@ -29,7 +29,7 @@ from emulax.surrogate.fields.bands import Bands
 from emulax.surrogate.fields.forecast import Answer, Forecaster, known_results
 from emulax.surrogate.fields.function import as_function
 from emulax.surrogate.fields.novelty import Novelty
-from emulax.surrogate.fields.prediction import SUFFIXES, FieldPrediction, Predicted
+from emulax.surrogate.fields.prediction import SUFFIXES, FieldPrediction, Predicted, coordinates_of
 from emulax.surrogate.fields.scores import scores_of, sums_of
 from emulax.surrogate.record import Record
 from emulax.surrogate.region import Region
@@ -56,6 +56,11 @@ class FieldSurrogate(Surrogate):
 
     kind = "fields"
     suffixes = SUFFIXES
+
+    @property
+    def coordinates(self) -> dict[str, np.ndarray]:
+        """Of the training points."""
+        return coordinates_of(self.domain)
 
     @one_blas_thread
     def predict(

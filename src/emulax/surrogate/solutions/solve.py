@@ -114,7 +114,9 @@ def _solved(
         progress_bar("Solving", int(850 * seconds), show=job.progress) as advance,
     ):
 
-        def watch(form: solution.Form, networks: Networks, cost: float, check: Check) -> None:
+        def watch(
+            form: solution.Form, networks: Networks, cost: float, check: Check | None
+        ) -> None:
             def so_far(x: np.ndarray) -> np.ndarray:
                 with jax.enable_x64(True):
                     return np.asarray(form.values(networks, jax.numpy.asarray(x, float)))
@@ -122,7 +124,7 @@ def _solved(
             advance(int(1000 * cost))
             if callback:
                 callback(so_far)
-            for each in job.callbacks:
+            for each in job.callbacks if check else ():
                 each(check, networks)
 
         outcome = solution.solve(

@@ -50,6 +50,8 @@ def verdict_of(residuals: list[dict], estimates: dict[str, dict], cut_short: boo
     )
     if worst["relative"] > USABLE:
         advice = "Allow more time." if cut_short else _ADVICE
+        if any(each["role"] == "data" for each in residuals):
+            advice += " The equations may also be unable to explain the measurements."
         return Verdict("none", f"The solve did not converge. {measured} {advice}")
     doubts = ["It has converged only roughly."] * (worst["relative"] > GOOD)
     if unknown := [name for name, each in estimates.items() if not each["identified"]]:
