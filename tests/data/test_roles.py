@@ -3,7 +3,7 @@ import pytest
 
 from emulax import InputError
 from emulax.data.readers import read_table
-from emulax.data.roles import assign
+from emulax.data.roles import Request, assign
 
 ROWS = 40
 RNG = np.random.default_rng(0)
@@ -12,7 +12,7 @@ COUNT = np.arange(ROWS)
 
 
 def roles(first, y=A + B**2, **options):
-    return assign(read_table({**first, "a": A, "b": B, "y": y}), "y", **options)
+    return assign(read_table({**first, "a": A, "b": B, "y": y}), Request("y", **options))
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_real_inputs_are_kept(name, values):
 
 def test_a_sweep_of_whole_numbers_is_told_from_a_counter_by_its_effect():
     assert roles({"angle": COUNT}, y=A + B + np.sin(COUNT / 9)).inputs == ["angle", "a", "b"]
-    assert assign(read_table({"angle": COUNT, "y": A}), "y").inputs == ["angle"]
+    assert assign(read_table({"angle": COUNT, "y": A}), Request("y")).inputs == ["angle"]
 
 
 def test_a_stray_word_does_not_make_a_category():
@@ -74,13 +74,13 @@ def test_a_stray_word_does_not_make_a_category():
 def test_a_long_table_is_grouped_by_its_runs(run):
     table = read_table({"Case": run, "mach": A[COUNT // 5], "x": COUNT % 5, "cp": B})
     for options in {}, {"ignore": "case"}, {"inputs": "mach,x"}:
-        found = assign(table, "cp", **options)
+        found = assign(table, Request("cp", **options))
         assert (found.inputs, found.group) == (["mach", "x"], ["Case"])
 
 
 def test_ignore_and_patterns():
     table = read_table({"a": A, "b": B, "cp": np.c_[A, B, A]})
-    found = assign(table, "CP_*", ignore="b,cp_2")
+    found = assign(table, Request("CP_*", ignore="b,cp_2"))
     assert (found.inputs, found.outputs) == (["a"], ["cp_0", "cp_1"])
 
 

@@ -62,27 +62,19 @@ class Roles:
 
 
 def assign(
-    table: Table,
-    outputs: Names,
-    *,
-    inputs: Names | None = None,
-    ignore: Names = (),
-    categorical: Names = (),
-    group: Names = (),
-    missing: tuple[float, ...] = (),
-    classes: bool = False,
-    needs_inputs: bool = True,
+    table: Table, request: Request, *, classes: bool = False, needs_inputs: bool = True
 ) -> Roles:
     """With `classes`, an output can be a category too."""
+    inputs, missing = request.inputs, request.missing
 
     def select(patterns: Names) -> list[str]:
         return names.select(patterns, table.columns, table.source)
 
-    unused = dict.fromkeys(select(ignore), "ignored")
-    results = [name for name in select(outputs) if name not in unused]
+    unused = dict.fromkeys(select(request.ignore), "ignored")
+    results = [name for name in select(request.outputs) if name not in unused]
     if not results:
         raise InputError(f"Name the columns to predict with --outputs: {listed(table.columns)}.")
-    declared, groups = set(select(categorical)), select(group)
+    declared, groups = set(select(request.categorical)), select(request.group)
     named = [name for name in select(inputs or ()) if name not in unused]
     if both := [name for name in named if name in results]:
         raise InputError(f"{listed(map(repr, both))} cannot be both an input and an output.")

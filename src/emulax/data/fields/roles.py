@@ -87,15 +87,8 @@ def read_scalars(
     stand_ins = given | {name: ranks(values) for name, values in results.items()}
     columns = {name: column[rows] for name, column in own.columns.items()} | stand_ins
     table = Table(columns, own.source, own.units, lambda row: own.where(int(rows[row])))
-    roles = assign(
-        table,
-        request.outputs,
-        inputs=None if request.inputs is None else [*request.inputs, *given],
-        ignore=request.ignore,
-        categorical=request.categorical,
-        group=request.group,
-        missing=request.missing,
-    )
+    named = None if request.inputs is None else [*request.inputs, *given]
+    roles = assign(table, replace(request, inputs=named))
     read = read_runs(table, roles, request.missing, request.accept)
     complete = read.data.observed.all(axis=1)
     usable, groups = rows[read.rows[complete]], read.data.groups[complete]

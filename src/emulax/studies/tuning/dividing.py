@@ -38,9 +38,7 @@ def _groups(x: np.ndarray, ties: list[np.ndarray]) -> np.ndarray:
 
 
 def _of_table(table: Table, request: Request) -> Divisible:
-    asked = ("inputs", "ignore", "categorical", "group", "missing")
-    options = {key: getattr(request, key) for key in asked}
-    roles = assign(table, request.outputs, **options, classes=True)
+    roles = assign(table, request, classes=True)
 
     def take(rows: np.ndarray) -> Table:
         own = {name: column[rows] for name, column in table.columns.items()}

@@ -28,21 +28,13 @@ from emulax.surrogate.tables.screening import announce, screen, warn_of_results
 def fit_table(table: Table, request: Request, order: Order) -> RowSurrogate:
     if FieldSettings.sharing(order.settings) != FieldSettings(diverged=order.settings.diverged):
         raise InputError(f"scaling and periodic are for fields, and {table.source} has none.")
-    table, ignored = without_summaries(table), request.ignore
+    table = without_summaries(table)
     if isinstance(order.settings, CokrigingSettings):
         order = order._replace(settings=aids.decided(order.settings, table))
-        ignored = [*np.ravel(ignored), order.settings.fidelity_column]
-    roles = assign(
-        table,
-        request.outputs,
-        inputs=request.inputs,
-        ignore=ignored,
-        categorical=request.categorical,
-        group=request.group,
-        missing=request.missing,
-        classes=True,
-        needs_inputs=order.model != "flow",
-    )
+        request = replace(
+            request, ignore=[*np.ravel(request.ignore), order.settings.fidelity_column]
+        )
+    roles = assign(table, request, classes=True, needs_inputs=order.model != "flow")
     runs = read_runs(table, roles, request.missing, request.accept)
     if isinstance(order.settings, CokrigingSettings):
         runs, roles = aids.aided(runs, table, roles, order.settings)
