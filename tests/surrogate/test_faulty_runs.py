@@ -181,3 +181,17 @@ def test_sweeps_with_an_offset_each_fit_and_suggest_their_groups(seed, caplog):
     table = {"mach": mach, "x": x, "y": mach + x + 0.3 * rng.normal(size=15)[run]}
     assert emulax.fit(table, outputs="y").evaluate(table)["y"]["rmse"] < 1e-3
     assert "--group mach" in caplog.text
+
+
+@pytest.mark.parametrize("clustered", [True, False])
+def test_a_corner_where_runs_fail_is_out_of_range_but_bad_luck_is_not(clustered, tmp_path):
+    def corner(x):
+        return (x[:, 0] > 0.65) & (x[:, 1] > 0.6)
+
+    rng = np.random.default_rng(0)
+    x, new = np.split(rng.random((2100, 4)), [100])
+    y = np.where(corner(x) if clustered else rng.random(100) < 0.15, np.nan, x.sum(axis=1))
+    emulax.fit(x, y, model="linear").save(tmp_path / "m")
+    inside = emulax.load(tmp_path / "m").predict(new).in_range
+    assert inside[~corner(new)].mean() > 0.94
+    assert inside[corner(new)].mean() < 0.3 if clustered else inside[corner(new)].mean() > 0.9

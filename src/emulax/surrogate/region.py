@@ -19,8 +19,13 @@ from emulax.data.values import Values, namespace, one_hot
 MOST_RUNS = 2048
 
 
-def _squared_distances(points: Values, runs: Values) -> Values:
+def squared_distances(points: Values, runs: Values) -> Values:
     return (points**2).sum(axis=1)[:, None] + (runs**2).sum(axis=1) - 2 * points @ runs.T
+
+
+def rounded_up(runs: np.ndarray) -> np.ndarray:
+    """With some runs twice, so that similar row counts share a compilation."""
+    return np.resize(runs, (-(-len(runs) // 32) * 32, runs.shape[1]))
 
 
 class Region(eqx.Module):
@@ -49,7 +54,7 @@ class Region(eqx.Module):
         reach = _reach(unit[:, numeric])
         axes, lower, upper = _box(unit, runs, numeric, reach)
         points = one_hot(runs, data.levels)
-        others = np.where(groups[:, None] == groups, np.inf, _squared_distances(points, points))
+        others = np.where(groups[:, None] == groups, np.inf, squared_distances(points, points))
         nearest = np.sqrt(np.nan_to_num(others.min(axis=1), posinf=0).clip(0))
         doubt = (5 + 12 * reach.sum() / len(numeric)) / len(runs)
         radius = max((1.05 + doubt) * np.quantile(nearest, 0.99, method="weibull"), 1e-6)
@@ -57,16 +62,14 @@ class Region(eqx.Module):
             baseline, most_moved = np.zeros_like(origin), len(origin)
         else:
             baseline, most_moved = (scaler.encode(start) - origin) / width, 1
-        # With some runs twice, similar row counts share a compilation.
-        runs = np.resize(runs, (-(-len(runs) // 32) * 32, runs.shape[1]))
         limits = np.asarray(radius), baseline, np.asarray(most_moved)
-        return cls(origin, width, axes, lower, upper, runs, *limits, data.levels)
+        return cls(origin, width, axes, lower, upper, rounded_up(runs), *limits, data.levels)
 
     def contains(self, x: Values) -> Values:
         xp = namespace(x, self.runs)
         unit = (x - self.origin) / self.width
         along = unit @ self.axes
-        squared = _squared_distances(one_hot(unit, self.levels), one_hot(self.runs, self.levels))
+        squared = squared_distances(one_hot(unit, self.levels), one_hot(self.runs, self.levels))
         return (
             xp.all((self.lower <= along) & (along <= self.upper), axis=1)
             & (squared.min(axis=1) <= self.radius**2)

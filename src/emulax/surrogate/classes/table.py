@@ -109,7 +109,7 @@ def fit_classes(task: Task, seconds: float, job: Job) -> TableClassifier:
     scores = _completed(indicators[held.rows] + 0.5 * np.tensordot(weights[:, 0], errors, 1))
     chances = classes.cross_fitted(scores, actual.astype(int))
     blend, parts = refit(compared, weights * np.ones(data.shape.outputs), job)
-    entrance = Entrance.fit(data, compared.encoding.inputs, task.settings, rng)
+    entrance = Entrance.fit(data, task.runs.every, compared.encoding.inputs, task.settings, rng)
     slopes = classes.fitted_slopes(scores, actual.astype(int))
 
     validation = class_scores(chances, actual, output.labels)

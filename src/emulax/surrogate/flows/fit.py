@@ -81,7 +81,10 @@ def fit_flow(task: Task, job: Job, scored: np.ndarray | None = None) -> Fitted:
     entrance, x = None, data.x
     if task.schema.inputs:
         scaler, encoded = encode_inputs(data, settings)
-        entrance, x = Entrance.fit(data, scaler, settings, rng), one_hot(encoded.x, data.levels)
+        entrance, x = (
+            Entrance.fit(data, task.runs.every, scaler, settings, rng),
+            one_hot(encoded.x, data.levels),
+        )
 
     # With few settings, each run many times, a member could not do without any of them.
     by_row = not task.roles.group and (

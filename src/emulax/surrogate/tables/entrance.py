@@ -17,25 +17,37 @@ from emulax.storage.arrays import Arrays, section
 from emulax.storage.trees import rebuilt
 from emulax.surrogate.record import Record
 from emulax.surrogate.region import Region
+from emulax.surrogate.tables.failures import Failures
 
 
 class Entrance(eqx.Module):
     inputs: Scaler
     region: Region
+    failures: Failures | None
     symmetry: Symmetry = eqx.field(static=True)
 
     @classmethod
     def fit(
-        cls, data: Dataset, inputs: Scaler, settings: TableSettings, rng: np.random.Generator
+        cls,
+        data: Dataset,
+        every: Dataset,
+        inputs: Scaler,
+        settings: TableSettings,
+        rng: np.random.Generator,
     ) -> Self:
+        """`every` has the failed runs too."""
         symmetry = Symmetry.by_position(settings.symmetry, data.shape.inputs)
-        return cls(inputs, Region.fit(data.take(_covering(data)), inputs, rng), symmetry)
+        failed = every.observed_counts() == 0
+        failures = Failures.fit(inputs.encode(every.x), failed, data.levels)
+        return cls(inputs, Region.fit(data.take(_covering(data)), inputs, rng), failures, symmetry)
 
     @classmethod
     def restored(cls, schema: Schema, record: Record, arrays: Arrays) -> Self:
+        failures = section("failures", arrays)
         return cls(
             Scaler.restored(section("inputs", arrays)),
             rebuilt(Region, section("region", arrays), levels=schema.levels),
+            rebuilt(Failures, failures, levels=schema.levels) if failures else None,
             Symmetry.by_position(record.parts[0].settings.symmetry, len(schema.inputs)),
         )
 
@@ -49,7 +61,8 @@ class Entrance(eqx.Module):
         """The encoded rows, which of them have all their inputs, and which are in range."""
         complete = ~jnp.isnan(raw).any(axis=1, keepdims=True)
         x = self.encoded(jnp.where(complete, raw, 0))
-        return x, complete, complete[:, 0] & self.region.contains(x)
+        in_range = complete[:, 0] & self.region.contains(x)
+        return x, complete, in_range & ~self.failures.contains(x) if self.failures else in_range
 
 
 def _covering(data: Dataset) -> np.ndarray:

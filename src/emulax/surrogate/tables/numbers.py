@@ -37,7 +37,7 @@ def fit_numbers(task: Task, seconds: float, job: Job) -> Numbers:
     x, shared = encoded.x[held.rows], encoding.basis is not None
     outcomes = validate(held, data.take(held.rows), x, rng, shared=shared)
     weights, calibration = choose(held, x, np.ones(len(x), bool), shared=shared)
-    entrance = Entrance.fit(data, encoding.inputs, settings, rng)
+    entrance = Entrance.fit(data, task.runs.every, encoding.inputs, settings, rng)
     blend, parts = refit(compared, weights, job)
     scores = [outcomes.scores(column) for column in range(data.shape.outputs)]
     record = record_of(

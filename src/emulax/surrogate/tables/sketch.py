@@ -38,7 +38,7 @@ def sketch(
     encoding, encoded = encode(data, _PART.settings, (least > 0) & (most > 1000 * least))
     model = _PART.family.fit(encoded, _PART.settings, Job(seed, Deadline()))
     pipeline = Pipeline(
-        Entrance.fit(data, encoding.inputs, _PART.settings, np.random.default_rng(seed)),
+        Entrance.fit(data, every, encoding.inputs, _PART.settings, np.random.default_rng(seed)),
         Blend((model,), np.ones((1, len(outputs)))),
         Calibration.fit(x[:0], Moments(*[y[:0]] * 3), y[:0]),
         encoding.outputs,
