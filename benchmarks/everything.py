@@ -69,17 +69,17 @@ JOBS = {
         "tune('runs.csv', outputs='y', model='linear', search=dict(transform='none,log'))",
     ),
     "solve": (
-        "solve plate.toml --set tolerance=1e-4 --set points={rows} -o plate.emx",
-        "solve('plate.toml', tolerance=1e-4, points={rows})",
+        "solve plate.toml --set tolerance=1e-4 --set points={points} -o plate.emx",
+        "solve('plate.toml', tolerance=1e-4, points={points})",
     ),
     "run": (
         "run plan.csv --command 'echo y={{x0}}' -o made.csv",
         "run('plan.csv', 'echo y={{x0}}', out='made.csv')",
     ),
     "loop": (
-        "loop space.toml --command 'echo y={{x0}}' --minimize y --budget {root} "
+        "loop space.toml --command 'echo y={{x0}}' --minimize y --budget {runs} "
         "--runs made.csv -o loop.emx",
-        "loop('space.toml', 'echo y={{x0}}', minimize='y', budget={root})",
+        "loop('space.toml', 'echo y={{x0}}', minimize='y', budget={runs})",
     ),
     "predict": (
         "predict auto.emx runs.csv -o p.csv",
@@ -134,7 +134,8 @@ def timed(command, cache=""):
 
 def measured(name, rows, ways):
     """Seconds by way, and the peak MB."""
-    command, call = (each.format(rows=rows, root=2 * int(rows**0.5)) for each in JOBS[name])
+    counts = {"rows": rows, "points": max(2 * rows, 700), "runs": 2 * int(rows**0.5)}
+    command, call = (each.format(**counts) for each in JOBS[name])
     ours, words = [sys.executable, "-m", "emulax"], shlex.split(command)
     if words[1] == "auto.emx" and not Path("auto.emx").exists():
         timed(ours + JOBS["auto"][0].split())
