@@ -58,6 +58,10 @@ class TableResponse(AbstractResponse):
     def belief(self, x: np.ndarray) -> Belief:
         return self._calibrated(x)[0]
 
+    def in_range(self, x: np.ndarray) -> np.ndarray:
+        entrance, pieces = self._pipeline.entrance, np.array_split(x, 1 + len(x) // 512)
+        return np.concatenate([entrance.covers(entrance.encoded(each)) for each in pieces])
+
     def deviations(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         encoded = self._pipeline.entrance.encoded(x)
         return self._calibrated(x)[1] * self._pipeline.model.deviations(encoded, count, rng)

@@ -18,6 +18,7 @@ from emulax.studies.trust import begin, reported
 from emulax.surrogate.prediction import beside
 from emulax.surrogate.scores import check_level
 from emulax.surrogate.surrogate import Model
+from emulax.training.cores import one_blas_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@one_blas_thread
 def optimize(
     model: Model,
     *,

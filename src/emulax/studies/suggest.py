@@ -14,6 +14,7 @@ from emulax.studies.neighbours import Neighbours
 from emulax.studies.spaces.reading import Given
 from emulax.studies.trust import Coverage, Study, begin, reported
 from emulax.surrogate.surrogate import Model
+from emulax.training.cores import one_blas_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +24,7 @@ _SAME = 1e-4
 """Runs that lie closer, as a share of the ranges, are repeats."""
 
 
+@one_blas_thread
 def suggest(
     model: Model,
     n: int = 1,

@@ -14,6 +14,7 @@ from emulax.studies.inference.likelihood import Gaussian
 from emulax.studies.inference.readings import Readings
 from emulax.studies.response import AbstractResponse
 from emulax.studies.spaces.space import Space
+from emulax.training.cores import in_parallel
 
 CHAINS = 4
 _WARM_UP = 150
@@ -97,11 +98,12 @@ def sample(
         _sampler(response, max(-(-count // CHAINS), 250)),
         rng.integers(2**31, size=CHAINS),
     )
+
+    def run(place: int) -> tuple:
+        return jax.device_get(chain(target, shape, starts[place], jax.random.key(seeds[place])))
+
     with jax.enable_x64(True):
-        runs = [
-            chain(target, shape, a, jax.random.key(b)) for a, b in zip(starts, seeds, strict=True)
-        ]
-        z, divergent = (np.array(each) for each in zip(*runs, strict=True))
+        z, divergent = map(np.array, zip(*in_parallel(run, range(CHAINS)), strict=True))
     r_hat, effective = diagnostics(z)
     facts = {"r_hat": r_hat, "effective_samples": effective, "divergences": int(divergent.sum())}
     return z.swapaxes(0, 1).reshape(-1, z.shape[2])[:count], facts

@@ -55,14 +55,17 @@ class Entrance(eqx.Module):
         # Nothing is known this far out, and squares stay finite.
         return self.inputs.encode(self.symmetry.fold(raw)).clip(-1e12, 1e12)
 
+    def covers(self, encoded: Values) -> Values:
+        inside = self.region.contains(encoded)
+        return inside & ~self.failures.contains(encoded) if self.failures else inside
+
     def __call__(
         self, raw: Float[Array, "rows inputs"]
     ) -> tuple[Float[Array, "rows inputs"], Bool[Array, "rows 1"], Bool[Array, " rows"]]:
         """The encoded rows, which of them have all their inputs, and which are in range."""
         complete = ~jnp.isnan(raw).any(axis=1, keepdims=True)
         x = self.encoded(jnp.where(complete, raw, 0))
-        in_range = complete[:, 0] & self.region.contains(x)
-        return x, complete, in_range & ~self.failures.contains(x) if self.failures else in_range
+        return x, complete, complete[:, 0] & self.covers(x)
 
 
 def _covering(data: Dataset) -> np.ndarray:
