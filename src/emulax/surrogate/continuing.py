@@ -53,9 +53,7 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
                 "files of the earlier runs too."
             )
         kept = kept[:0]
-    # Text files round, so a run is known again by its first digits.
-    same = repeats(np.nan_to_num(np.vstack([kept, new]).astype(np.float32), nan=np.inf))
-    again = np.isin(same[: len(kept)], same[len(kept) :])
+    again = _among(kept, new)
     # A stochastic simulator repeats some runs by chance, but not all of them.
     kept = kept[~again] if old.kind != "flow" or again.all() else kept
     kept = np.vstack([kept, _failed(samples, new)])
@@ -77,12 +75,17 @@ def continued(old: Surrogate, source: Source, request: Request) -> tuple[Table, 
     return Table(columns, table.source, units, where), roles
 
 
+def _among(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Text files round, so a run is known again by its first digits."""
+    same = repeats(np.nan_to_num(np.vstack([old, new]).astype(np.float32), nan=np.inf))
+    return np.isin(same[: len(old)], same[len(old) :])
+
+
 def _failed(samples: Arrays, new: np.ndarray) -> np.ndarray:
     """The model's runs that gave no output at all, unless they were run again."""
     lacking = samples["failed.outputs"]
     x = samples["failed.x"][lacking.all(axis=1)]
-    same = repeats(np.vstack([x, new[:, : x.shape[1]]]).astype(np.float32))
-    x = x[~np.isin(same[: len(x)], same[len(x) :])]
+    x = x[~_among(x, new[:, : x.shape[1]])]
     return np.pad(x, ((0, 0), (0, lacking.shape[1])), constant_values=np.nan)
 
 

@@ -37,8 +37,7 @@ class Entrance(eqx.Module):
     ) -> Self:
         """`every` has the failed runs too."""
         symmetry = Symmetry.by_position(settings.symmetry, data.shape.inputs)
-        failed = every.observed_counts() == 0
-        failures = Failures.fit(inputs.encode(every.x), failed, data.levels)
+        failures = Failures.fit(every, inputs)
         return cls(inputs, Region.fit(data.take(_covering(data)), inputs, rng), failures, symmetry)
 
     @classmethod

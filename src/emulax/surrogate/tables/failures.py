@@ -5,6 +5,8 @@ from typing import Self
 import equinox as eqx
 import numpy as np
 
+from emulax.data.dataset import Dataset
+from emulax.data.encoders import Scaler
 from emulax.data.splits import sample
 from emulax.data.values import Values, one_hot
 from emulax.surrogate.region import rounded_up, squared_distances
@@ -21,14 +23,15 @@ class Failures(eqx.Module):
     levels: tuple[int, ...] = eqx.field(static=True)
 
     @classmethod
-    def fit(cls, x: np.ndarray, failed: np.ndarray, levels: tuple[int, ...]) -> Self | None:
-        """From encoded runs, by a chi-square test of each input's correlation with failing."""
+    def fit(cls, runs: Dataset, scaler: Scaler) -> Self | None:
+        """From raw runs, by a chi-square test of each input's correlation with failing."""
+        failed, levels = runs.observed_counts() == 0, runs.levels
         if failed.all() or not failed.any():
             return None
         from scipy.special import chdtrc
 
-        rows = sample(len(x), _MOST_RUNS, np.random.default_rng(0))
-        x, failed = one_hot(x, levels)[rows], failed[rows]
+        rows = sample(len(runs), _MOST_RUNS, np.random.default_rng(0))
+        x, failed = one_hot(scaler.encode(runs.x[rows]), levels), failed[rows]
         spreads = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         scores = (failed - failed.mean()) @ (x / spreads) / np.sqrt(len(x) * failed.var() + 1e-300)
         if not chdtrc(np.isfinite(spreads).sum(), scores @ scores) < _LUCK:
